@@ -1,0 +1,117 @@
+//! Records of kind `prices`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Nanos, Params};
+
+/// What operations cost on one host.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Prices {
+    /// How the figures were taken.
+    pub method: Option<Method>,
+    /// One entry for each variant of each case.
+    pub prices: Vec<Price>,
+}
+
+impl Prices {
+    /// The first measured variant of `case` that has all the given text parameters.
+    pub fn find(&self, case: &str, params: &[(&str, &str)]) -> Option<&Price> {
+        self.prices.iter().find(|price| {
+            price.case == case
+                && price.ns.is_some()
+                && params.iter().all(|(name, value)| price.params.text(name) == Some(value))
+        })
+    }
+}
+
+/// How a price list was measured.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Method {
+    /// The CPUs that pinned cases ran on: the main one, then the one on another core.
+    pub cpus: Vec<usize>,
+    /// How many times every case was visited.
+    pub rounds: u64,
+    /// How long the whole measurement took.
+    pub elapsed_ns: Option<Nanos>,
+    /// The median time of one pass of the calibration loop, which is the unit of `relative`.
+    pub calibration_ns: Option<Nanos>,
+    /// The median time of a function call, measured even when `control.call` was not chosen.
+    pub function_call_ns: Option<Nanos>,
+}
+
+/// Whether a case could be measured.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Status {
+    /// It has figures.
+    #[default]
+    Ok,
+    /// It has a `reason` and a `remedy` instead.
+    Unavailable,
+}
+
+/// The cost of one variant of one case.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Price {
+    /// The case, as `family.name`.
+    pub case: String,
+    /// Which variant of the case this is.
+    #[serde(default)]
+    pub params: Params,
+    /// Whether there are figures.
+    #[serde(default)]
+    pub status: Status,
+    /// Why the case is unavailable.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What would make it available.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+    /// The median over slices of the time for one `per`. For a hand-off it includes the calls.
+    pub ns: Option<Nanos>,
+    /// What the times are for: `operation`, `call`, `fault` or `switch`.
+    pub per: Option<String>,
+    /// The low end of where a rerun's `ns` will land.
+    pub low_ns: Option<Nanos>,
+    /// The high end of where a rerun's `ns` will land.
+    pub high_ns: Option<Nanos>,
+    /// The fastest slice.
+    pub min_ns: Option<Nanos>,
+    /// The tail: 1 slice in 100 was slower.
+    pub p99_ns: Option<Nanos>,
+    /// The cost in passes of the calibration loop, for comparing one host over time.
+    pub relative: Option<f64>,
+    /// Context switches that the kernel counted, for each operation or hand-off.
+    pub switches_per_op: Option<f64>,
+    /// How many slices were timed.
+    pub slices: Option<u64>,
+    /// How many operations those slices held.
+    pub operations: Option<u64>,
+    /// The switch alone: `ns` less the hand-off's system calls, measured in the same rounds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub net_ns: Option<Nanos>,
+    /// The share of slices in which the two tasks of a hand-off were on different CPUs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cross_cpu_share: Option<f64>,
+    /// Whether the hand-off woke an idle CPU instead of displacing a task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wakes_idle_cpu: Option<bool>,
+    /// Whether a clock was seen to stay in the vDSO.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vdso: Option<bool>,
+    /// Whether a library function was seen to make a system call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub enters_kernel: Option<bool>,
+    /// Caveats in plain words, such as why a secondary figure is missing.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+}
+
+impl Price {
+    /// The part of the case's name before the first dot.
+    pub fn family(&self) -> &str {
+        self.case.split_once('.').map_or(&self.case, |(family, _)| family)
+    }
+}

@@ -1,0 +1,64 @@
+//! The envelope that every kind of record shares.
+
+use std::time::SystemTime;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Host, Prices, Warning};
+
+/// The format that this version writes.
+pub const FORMAT: &str = "ktoll/1";
+
+/// The result of one ktoll command.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Record {
+    /// The record format, `ktoll/1`.
+    pub format: String,
+    /// The version of ktoll that wrote the record.
+    pub version: Option<String>,
+    /// When the record was made, in RFC 3339 form and UTC.
+    pub time: Option<String>,
+    /// The command line that made the record.
+    #[serde(default)]
+    pub command: Vec<String>,
+    /// The machine that the figures belong to.
+    #[serde(default)]
+    pub host: Host,
+    /// What may have disturbed the figures.
+    #[serde(default)]
+    pub warnings: Vec<Warning>,
+    /// The figures.
+    #[serde(flatten)]
+    pub body: Body,
+}
+
+/// What a record holds, named by its `kind`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Body {
+    /// What operations cost on one host.
+    Prices(Prices),
+}
+
+impl Record {
+    /// A record in the current format, without warnings.
+    pub fn new(host: Host, time: SystemTime, command: Vec<String>, body: Body) -> Self {
+        Self {
+            format: FORMAT.to_owned(),
+            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
+            time: Some(humantime::format_rfc3339_seconds(time).to_string()),
+            command,
+            host,
+            warnings: Vec::new(),
+            body,
+        }
+    }
+
+    /// The price list, if this is a record of kind `prices`.
+    pub fn prices(&self) -> Option<&Prices> {
+        match &self.body {
+            Body::Prices(prices) => Some(prices),
+        }
+    }
+}
