@@ -1,0 +1,85 @@
+//! Which hypervisor, if any, runs this machine.
+
+use crate::processor::CpuInfo;
+use crate::root::Root;
+
+const BARE_METAL: &str = "none";
+const UNNAMED: &str = "unidentified";
+
+/// Text by which CPUID, DMI or the device tree gives a hypervisor away, in lower case.
+const MARKS: &[(&str, &str)] = &[
+    ("kvm", "kvm"),
+    ("tcgtcg", "qemu"),
+    ("qemu", "qemu"),
+    ("vmware", "vmware"),
+    ("microsoft hv", "hyper-v"),
+    ("microsoft corporation virtual machine", "hyper-v"),
+    ("xen", "xen"),
+    ("vbox", "virtualbox"),
+    ("virtualbox", "virtualbox"),
+    ("bhyve", "bhyve"),
+    ("acrn", "acrn"),
+    ("parallels", "parallels"),
+    ("apple virtualization", "apple"),
+    ("amazon ec2", "amazon"),
+    ("google compute engine", "google"),
+    ("cloud hypervisor", "cloud-hypervisor"),
+    ("openstack", UNNAMED),
+    ("alibaba cloud ecs", UNNAMED),
+    ("virtual", UNNAMED),
+    ("dummy-virt", UNNAMED),
+];
+
+pub(crate) fn name(root: &Root, info: &CpuInfo) -> Option<String> {
+    let flagged = info.get("flags").map(|flags| flags.split(' ').any(|flag| flag == "hypervisor"));
+    let name = root.ask(from_cpuid).or_else(|| root.text("sys/hypervisor/type"));
+    name.or_else(|| {
+        let name = match (flagged, from_firmware(root)) {
+            (Some(false), _) => BARE_METAL,
+            (Some(true), None | Some(BARE_METAL)) => UNNAMED,
+            (_, named) => named?,
+        };
+        Some(name.to_owned())
+    })
+}
+
+fn recognise(text: &str) -> Option<&'static str> {
+    let text = text.to_lowercase();
+    MARKS.iter().find(|(mark, _)| text.contains(mark)).map(|(_, name)| *name)
+}
+
+fn from_firmware(root: &Root) -> Option<&'static str> {
+    if let Some(node) = root.text("sys/firmware/devicetree/base/hypervisor/compatible") {
+        return Some(recognise(&node).unwrap_or(UNNAMED));
+    }
+    let sources = [
+        "sys/class/dmi/id/sys_vendor",
+        "sys/class/dmi/id/product_name",
+        "sys/firmware/devicetree/base/compatible",
+    ];
+    let machine = sources.iter().filter_map(|path| root.text(path)).collect::<Vec<_>>().join(" ");
+    // EC2's bare-metal types, such as `c7g.metal`, have the same vendor as its guests.
+    let guest = recognise(&machine).filter(|_| !machine.contains(".metal"));
+    (!machine.is_empty()).then(|| guest.unwrap_or(BARE_METAL))
+}
+
+#[cfg(target_arch = "x86_64")]
+fn from_cpuid() -> Option<String> {
+    use std::arch::x86_64::__cpuid;
+
+    const HYPERVISOR_PRESENT: u32 = 1 << 31;
+    if __cpuid(1).ecx & HYPERVISOR_PRESENT == 0 {
+        return None;
+    }
+    // A hypervisor that imitates Hyper-V moves its own signature up to the second range.
+    [0x4000_0100, 0x4000_0000].into_iter().find_map(|leaf| {
+        let words = __cpuid(leaf);
+        let signature = [words.ebx, words.ecx, words.edx].map(u32::to_le_bytes).concat();
+        recognise(&String::from_utf8_lossy(&signature)).map(str::to_owned)
+    })
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn from_cpuid() -> Option<String> {
+    None
+}

@@ -1,0 +1,29 @@
+//! The clocksource, the tick rate and the timer slack.
+
+use rustix::time::{ClockId, clock_getres};
+
+use crate::root::{Root, field};
+
+pub(crate) fn clocksource(root: &Root) -> Option<String> {
+    root.text("sys/devices/system/clocksource/clocksource0/current_clocksource")
+}
+
+pub(crate) fn hz(root: &Root, kernel: Option<&str>) -> Option<u32> {
+    root.ask_unfiltered(hz_from_coarse_clock).or_else(|| {
+        let config = root.text(format!("boot/config-{}", kernel?))?;
+        field(&config, "CONFIG_HZ", '=')?.parse().ok()
+    })
+}
+
+/// The coarse clocks advance once a tick.
+fn hz_from_coarse_clock() -> Option<u32> {
+    let tick_ns = clock_getres(ClockId::MonotonicCoarse).tv_nsec;
+    // Sandboxes that imitate Linux report 1 ns, which is no tick.
+    (tick_ns >= 100_000).then(|| (1e9 / tick_ns as f64).round() as u32)
+}
+
+pub(crate) fn slack_ns(root: &Root) -> Option<u64> {
+    // Without privilege, only the main thread may read the file.
+    root.parse("proc/self/timerslack_ns")
+        .or_else(|| root.ask_unfiltered(|| rustix::thread::current_timer_slack().ok()))
+}
