@@ -1,0 +1,58 @@
+//! Numbers as people read them.
+
+use ktoll_record::Nanos;
+
+/// A ratio or an average count: `0.2`, `3.5`, `112`, `24,000`.
+pub(crate) fn rounded(value: f64) -> String {
+    match value {
+        ..0.095 => return format!("{value:.2}"),
+        ..9.95 => return format!("{value:.1}"),
+        _ => {}
+    }
+    // Digits after the third are noise.
+    let step = 10f64.powf((value.log10().floor() - 2.0).max(0.0));
+    let digits = format!("{:.0}", (value / step).round() * step);
+    let mut grouped = String::new();
+    for (index, digit) in digits.chars().enumerate() {
+        if index > 0 && (digits.len() - index) % 3 == 0 {
+            grouped.push(',');
+        }
+        grouped.push(digit);
+    }
+    grouped
+}
+
+/// How many of `unit` make `time`, where both are known and above 0.
+pub(crate) fn ratio(time: Option<Nanos>, unit: Option<Nanos>) -> Option<f64> {
+    Some(time? / unit?).filter(|ratio| ratio.is_finite() && *ratio > 0.0)
+}
+
+/// Both ends in the unit of the higher: `0.95–1.10 µs`.
+pub(crate) fn range(low: Nanos, high: Nanos) -> String {
+    let (low_text, high_text) = (low.to_string(), high.to_string());
+    match (low_text.split_once(' '), high_text.split_once(' ')) {
+        (Some((number, unit)), Some((_, same))) if unit == same => format!("{number}–{high_text}"),
+        (Some((number, _)), _) if (1.0..10.0).contains(&(high / low)) => {
+            format!("{:.2}–{high_text}", number.parse().unwrap_or(f64::NAN) / 1e3)
+        }
+        _ => format!("{low_text}–{high_text}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rounds_to_three_digits_and_groups_thousands() {
+        let texts = [0.04, 0.21, 9.96, 112.4, 999.6, 1543.0, 1_234_567.0].map(rounded);
+        assert_eq!(texts, ["0.04", "0.2", "10", "112", "1,000", "1,540", "1,230,000"]);
+    }
+
+    #[test]
+    fn a_range_names_its_unit_once_unless_the_ends_are_far_apart() {
+        assert_eq!(range(Nanos(160.0), Nanos(181.0)), "160–181 ns");
+        assert_eq!(range(Nanos(950.0), Nanos(1100.0)), "0.95–1.10 µs");
+        assert_eq!(range(Nanos(4.0), Nanos(1100.0)), "4.00 ns–1.10 µs");
+    }
+}

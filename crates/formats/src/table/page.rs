@@ -1,0 +1,42 @@
+//! Lines of text that fit a terminal.
+
+use crate::style::Ink;
+use crate::{Style, text};
+
+/// Prose is hard to read in longer lines than this.
+const PROSE_COLUMNS: usize = 100;
+
+pub(super) struct Page {
+    pub style: Style,
+    text: String,
+}
+
+impl Page {
+    pub fn new(style: &Style) -> Self {
+        Self { style: *style, text: String::new() }
+    }
+
+    /// Adds a line that is already printable and known to fit.
+    pub fn line(&mut self, line: &str) {
+        self.text.push_str(line.trim_end());
+        self.text.push('\n');
+    }
+
+    /// Adds any text, wrapped and hanging after `lead`.
+    pub fn paragraph(&mut self, ink: Ink, lead: &str, text: &str) {
+        for line in text::wrap(lead, text, self.style.columns().min(PROSE_COLUMNS)) {
+            self.line(&self.style.paint(ink, &line));
+        }
+    }
+
+    /// Leaves one empty line after whatever came before.
+    pub fn gap(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with("\n\n") {
+            self.text.push('\n');
+        }
+    }
+
+    pub fn finish(self) -> String {
+        self.text.trim_end().to_owned() + "\n"
+    }
+}

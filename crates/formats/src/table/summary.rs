@@ -1,0 +1,121 @@
+//! The sentences under a price list, drawn from whichever figures it has.
+
+use ktoll_record::{Nanos, Price, Prices};
+
+use crate::number::{ratio, rounded};
+
+/// Two or three sentences, or one where the figures support no more.
+pub(super) fn sentences(prices: &Prices, function_call: Option<Nanos>) -> Vec<String> {
+    let figures = Figures { prices, function_call };
+    let headlines =
+        [figures.system_call(), figures.switch(), figures.other_core(), figures.sleep()];
+    let mut sentences: Vec<_> = headlines.into_iter().flatten().take(3).collect();
+    if sentences.is_empty() {
+        sentences.extend(figures.extremes());
+    }
+    if sentences.len() == 1 {
+        sentences.extend(figures.rerun());
+    }
+    if sentences.is_empty() {
+        sentences.push("Nothing could be measured.".to_owned());
+    }
+    sentences
+}
+
+struct Figures<'a> {
+    prices: &'a Prices,
+    function_call: Option<Nanos>,
+}
+
+impl Figures<'_> {
+    fn system_call(&self) -> Option<String> {
+        let ns = self.null_call()?;
+        let clock = self.measured().find(|(price, _)| price.vdso == Some(true));
+        let clock = clock.map(|(_, ns)| format!("; reading a clock in the vDSO costs {ns}"));
+        Some(format!("A system call costs {}{}.", self.in_calls(ns), clock.unwrap_or_default()))
+    }
+
+    fn switch(&self) -> Option<String> {
+        let price = self.hand_off("same-cpu")?;
+        let ns = price.ns?;
+        let cost = match ratio(price.ns, self.null_call()) {
+            Some(calls) => format!("{ns}, as much as {} system calls", rounded(calls)),
+            None => self.in_calls(ns),
+        };
+        let alone = price.net_ns.map(|net| format!("; the switch alone is {net}"));
+        Some(format!("Handing a CPU to another task costs {cost}{}.", alone.unwrap_or_default()))
+    }
+
+    fn other_core(&self) -> Option<String> {
+        let price = self.hand_off("other-core")?;
+        let tasks = price.params.text("tasks")?;
+        let near = self.prices.find(&price.case, &[("tasks", tasks), ("placement", "same-cpu")]);
+        let comparison = ratio(price.ns, near.and_then(|near| near.ns))
+            .map(|times| format!(", {} times the cost on one CPU", rounded(times)));
+        let idle = if price.wakes_idle_cpu == Some(true) { "an idle" } else { "another" };
+        Some(format!(
+            "Waking a task on {idle} core takes {}{}.",
+            price.ns?,
+            comparison.unwrap_or_default()
+        ))
+    }
+
+    fn sleep(&self) -> Option<String> {
+        let ns = self.prices.find("sleep.zero", &[])?.ns?;
+        let tight = self.prices.find("sleep.zero-no-slack", &[]).and_then(|price| price.ns);
+        let tight = tight.map(|ns| format!(", or {ns} without timer slack"));
+        Some(format!("Sleeping for no time at all takes {ns}{}.", tight.unwrap_or_default()))
+    }
+
+    fn extremes(&self) -> Option<String> {
+        let by_time = |a: &(&Price, Nanos), b: &(&Price, Nanos)| a.1.0.total_cmp(&b.1.0);
+        let (cheapest, least) = self.measured().min_by(by_time)?;
+        let (dearest, most) = self.measured().max_by(by_time)?;
+        Some(if self.measured().count() == 1 {
+            format!("Here {} costs {}.", name(dearest), self.in_calls(most))
+        } else {
+            let (cheapest, dearest) = (name(cheapest), name(dearest));
+            format!("Costs run from {least} for {cheapest} to {most} for {dearest}.")
+        })
+    }
+
+    fn rerun(&self) -> Option<String> {
+        let (price, _) = self.measured().max_by(|a, b| a.1.0.total_cmp(&b.1.0))?;
+        let (low, high) = (price.low_ns?, price.high_ns?);
+        Some(format!("A rerun of {} should land between {low} and {high}.", name(price)))
+    }
+
+    fn measured(&self) -> impl Iterator<Item = (&Price, Nanos)> {
+        self.prices.prices.iter().filter_map(|price| Some((price, price.ns?)))
+    }
+
+    /// A system call that does next to no work.
+    fn null_call(&self) -> Option<Nanos> {
+        let cases = ["syscall.getuid", "syscall.getpid", "syscall.gettid"];
+        cases.iter().find_map(|case| self.prices.find(case, &[])?.ns)
+    }
+
+    fn hand_off(&self, placement: &str) -> Option<&Price> {
+        ["switch.futex", "switch.pipe", "switch.yield"].iter().find_map(|case| {
+            let threads = self.prices.find(case, &[("placement", placement), ("tasks", "thread")]);
+            threads.or_else(|| self.prices.find(case, &[("placement", placement)]))
+        })
+    }
+
+    fn in_calls(&self, ns: Nanos) -> String {
+        match ratio(Some(ns), self.function_call) {
+            Some(calls) if calls >= 1.5 => {
+                format!("{ns}, as much as {} function calls", rounded(calls))
+            }
+            _ => ns.to_string(),
+        }
+    }
+}
+
+fn name(price: &Price) -> String {
+    if price.params.is_empty() {
+        price.case.clone()
+    } else {
+        format!("{} ({})", price.case, price.params)
+    }
+}
