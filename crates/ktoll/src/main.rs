@@ -1,2 +1,40 @@
-//! x
-fn main() {}
+//! The `ktoll` command: parse, call, print.
+
+#![no_main]
+
+mod commands;
+mod output;
+mod progress;
+mod start;
+
+use std::ffi::OsString;
+
+use clap::Parser;
+
+const EXAMPLES: &str = "\
+Examples:
+  ktoll measure                 The price list of this machine
+  ktoll measure 'switch.*'      Context switches only
+  ktoll measure -o host.json    Save the record too";
+
+/// The status of a command that did its work.
+const DONE: u8 = 0;
+/// The status of a command that failed. It is also clap's for a bad command line.
+const ERROR: u8 = 2;
+
+/// What it costs to cross into the Linux kernel, and how to pay less
+#[derive(Parser)]
+#[command(name = "ktoll", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+/// Does what the command line asks, and gives the exit status.
+fn run(arguments: &[OsString]) -> u8 {
+    let command_line = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    Cli::parse_from(arguments).command.run(command_line).unwrap_or_else(|error| {
+        output::complain("error", &format!("{error:#}"));
+        ERROR
+    })
+}

@@ -1,0 +1,98 @@
+//! `ktoll measure`: the price list.
+
+use std::num::NonZeroU64;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use ktoll_formats::Entry;
+use ktoll_host::CpuSet;
+use ktoll_measure::{Case, Options};
+use ktoll_record::{Body, Record};
+
+use crate::output::{Output, OutputArgs, Stream};
+use crate::progress::Progress;
+
+const LONGEST_BUDGET: Duration = Duration::from_secs(3600);
+const MOST_REPETITIONS: u64 = 1_000_000;
+
+const EXAMPLES: &str = "\
+Examples:
+  ktoll measure                             The default list, in about 3 s
+  ktoll measure --list                      What each case measures
+  ktoll measure 'clock.*' syscall.getuid    Some cases only
+  ktoll measure 'switch.*' --cpus 2,3       On CPUs of your choice
+  ktoll measure --budget 30s -o host.json   For longer, and save the record";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// Cases to measure, by name or by a quoted pattern such as 'clock.*'
+    #[arg(value_name = "GLOB")]
+    globs: Vec<String>,
+
+    /// Include the cases that the default list leaves out
+    #[arg(long)]
+    all: bool,
+
+    /// Say what each case measures, and measure nothing
+    #[arg(long)]
+    list: bool,
+
+    /// Time for the whole run, such as 500ms or 10s, up to 1h [default: about 0.1 s a case]
+    #[arg(long, value_name = "TIME", value_parser = budget, allow_hyphen_values = true)]
+    budget: Option<Duration>,
+
+    /// Time exactly N slices of each case, unless --budget ends first
+    #[arg(long, value_name = "N", value_parser = repetitions, allow_negative_numbers = true)]
+    repetitions: Option<NonZeroU64>,
+
+    /// CPUs to use, such as 2,3 or 4-7; the first is the main one
+    #[arg(long, value_name = "LIST")]
+    cpus: Option<CpuSet>,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
+    let cases = ktoll_measure::select(&args.globs, args.all)?;
+    let output = Output::prepare(args.output, Stream::Stdout)?;
+    if args.list {
+        output.listing(&entries(&cases))?;
+    } else {
+        let options =
+            Options { budget: args.budget, repetitions: args.repetitions, cpus: args.cpus };
+        output.record(&measure(&cases, &options, command_line)?)?;
+    }
+    Ok(crate::DONE)
+}
+
+fn measure(cases: &[Case], options: &Options, command_line: Vec<String>) -> Result<Record> {
+    let (host, start) = (ktoll_host::facts(), SystemTime::now());
+    let mut progress = Progress::new("Measuring");
+    let measurement = ktoll_measure::measure(cases, options, &mut |share| progress.show(share))?;
+    let body = Body::Prices(measurement.prices);
+    let record = Record::new(host, start, command_line, body);
+    Ok(Record { warnings: measurement.warnings, ..record })
+}
+
+/// One entry a case, however many variants it has.
+fn entries(cases: &[Case]) -> Vec<Entry<'static>> {
+    let mut entries: Vec<_> =
+        cases.iter().map(|case| Entry { name: case.name, description: case.about }).collect();
+    entries.dedup();
+    entries
+}
+
+fn budget(text: &str) -> Result<Duration> {
+    let budget = humantime::parse_duration(text)
+        .context("expected a time with its unit, such as 500ms or 3s")?;
+    ensure!(!budget.is_zero(), "the budget must be more than 0");
+    ensure!(budget <= LONGEST_BUDGET, "the budget must be at most 1 hour");
+    Ok(budget)
+}
+
+fn repetitions(text: &str) -> Result<NonZeroU64> {
+    let count = text.parse().ok().filter(|count: &NonZeroU64| count.get() <= MOST_REPETITIONS);
+    count.with_context(|| format!("expected a whole number from 1 to {MOST_REPETITIONS}"))
+}

@@ -1,0 +1,123 @@
+//! The file that `-o` names: checked at the start, and untouched until the result is whole.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use ktoll_formats::Format;
+use rustix::fs::{Access, access};
+
+use super::stream::write_to_reader;
+
+/// The kernel's own limit on the links in one path.
+const MOST_LINKS: usize = 40;
+
+pub struct Destination {
+    path: PathBuf,
+    pub format: Format,
+}
+
+/// What a path leads to.
+enum Target {
+    /// A character device or a FIFO, which is written to and never replaced.
+    Stream,
+    /// A regular file, with its permissions if it exists already.
+    File { path: PathBuf, permissions: Option<Permissions> },
+}
+
+impl Destination {
+    /// Refuses a path that cannot be saved to, and leaves nothing behind.
+    ///
+    /// A device or FIFO whose name gives no format gets `printed`.
+    pub fn check(path: PathBuf, printed: Format) -> Result<Self> {
+        let format = Target::at(&path).and_then(|target| match target {
+            Target::Stream => Ok(Format::for_path(&path).unwrap_or(printed)),
+            Target::File { path: file, .. } => {
+                let format = Format::for_path(&path)?;
+                // Only trying tells: a folder can refuse new files whatever its mode says.
+                tempfile::tempfile_in(folder(&file)).map_err(without_temporary_name)?;
+                Ok(format)
+            }
+        });
+        Ok(Self { format: format.with_context(|| failure(&path))?, path })
+    }
+
+    pub fn save(&self, text: &str) -> Result<()> {
+        let saved = Target::at(&self.path).and_then(|target| match target {
+            Target::Stream => {
+                Ok(write_to_reader(File::options().write(true).open(&self.path)?, text)?)
+            }
+            Target::File { path, permissions } => Ok(replace(&path, permissions, text)?),
+        });
+        saved.with_context(|| failure(&self.path))
+    }
+}
+
+impl Target {
+    fn at(path: &Path) -> Result<Self> {
+        let existing = match fs::metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            found => Some(found?),
+        };
+        if let Some(kind) = existing.as_ref().map(fs::Metadata::file_type) {
+            ensure!(!kind.is_dir(), "it is a directory");
+            access(path, Access::WRITE_OK)?;
+            if kind.is_char_device() || kind.is_fifo() {
+                return Ok(Self::Stream);
+            }
+            ensure!(kind.is_file(), "it is a socket or a block device");
+        }
+        let path = follow_links(path)?;
+        let name = path.as_os_str().as_bytes();
+        ensure!(!name.ends_with(b"/") && !name.ends_with(b"/."), "it names a directory");
+        Ok(Self::File { path, permissions: existing.map(|metadata| metadata.permissions()) })
+    }
+}
+
+/// Unlike `fs::canonicalize`, this follows a link to a file that does not exist yet.
+fn follow_links(path: &Path) -> Result<PathBuf> {
+    let mut path = path.to_owned();
+    for _ in 0..=MOST_LINKS {
+        match fs::read_link(&path) {
+            Ok(target) => path = folder(&path).join(target),
+            Err(_) => return Ok(path),
+        }
+    }
+    bail!("too many levels of symbolic links")
+}
+
+/// Writes beside `path` and renames, so that a reader sees the old file or the new, never half.
+fn replace(path: &Path, permissions: Option<Permissions>, text: &str) -> io::Result<()> {
+    let mut file = tempfile::Builder::new()
+        .prefix(".ktoll-")
+        .permissions(permissions.clone().unwrap_or(Permissions::from_mode(0o666)))
+        .tempfile_in(folder(path))
+        .map_err(without_temporary_name)?;
+    // The umask applies to a new file, but must not narrow an old one.
+    if let Some(permissions) = permissions {
+        file.as_file().set_permissions(permissions)?;
+    }
+    file.as_file_mut().write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn folder(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// tempfile's errors name a random file, which would only puzzle the user.
+fn without_temporary_name(error: io::Error) -> io::Error {
+    match error.kind() {
+        ErrorKind::NotFound => io::Error::other("its directory does not exist or takes no files"),
+        kind => io::Error::other(format!("cannot create a file in its directory: {kind}")),
+    }
+}
+
+fn failure(path: &Path) -> String {
+    format!("cannot save to {}", path.display())
+}
