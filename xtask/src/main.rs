@@ -1,2 +1,23 @@
-//! x
-fn main() {}
+//! Tasks for ktoll's developers: `cargo xtask --help`.
+
+mod bench;
+mod generate;
+mod shell;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Measure ktoll against its targets, beside its peers
+    Bench(bench::Args),
+    /// Rewrite the generated files
+    Generate(generate::Args),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Task::parse() {
+        Task::Bench(args) => bench::run(&args),
+        Task::Generate(args) => generate::run(&args),
+    }
+}

@@ -19,7 +19,7 @@ fn facts_agree_with_other_sources() {
     assert_eq!(host.topology.cpus.unwrap().to_string(), output("getconf", "_NPROCESSORS_ONLN"));
     assert_eq!(output("getconf", "CLK_TCK"), "100");
     assert!(host.cpu.model.is_some());
-    assert!(host.hz.is_some() || under_seccomp() == Some(true));
+    assert!(host.hz.is_some());
     let times = cpu_times().unwrap();
     for cpu in allowed_cpus().unwrap().iter() {
         assert!(times.contains_key(&cpu) && cpu_place(cpu).unwrap().core <= cpu);

@@ -1,5 +1,7 @@
 //! The command line: flags, streams, files and exit statuses.
 
+mod support;
+
 use std::ffi::OsStr;
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, Read};
@@ -12,13 +14,8 @@ use std::time::Duration;
 use assert_cmd::prelude::*;
 use ktoll_record::Record;
 use rustix::fs::{CWD, Mode, mkfifoat};
+use support::{Unprivileged, ktoll};
 use tempfile::tempdir;
-
-fn ktoll(args: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_ktoll"));
-    command.args(args).env_remove("COLUMNS");
-    command
-}
 
 fn quick() -> Command {
     ktoll(&["measure", "syscall.getuid", "--repetitions", "3"])
@@ -195,4 +192,11 @@ fn a_full_stdout_is_an_error_and_the_file_is_still_saved() {
     let full = File::options().write(true).open("/dev/full").unwrap();
     quick().arg("-o").arg(&path).stdout(full).assert().code(2);
     assert_eq!(saved(&path).prices().unwrap().prices.len(), 1);
+}
+
+#[test]
+fn a_folder_without_permission_is_refused_before_measuring() {
+    let user = Unprivileged::new();
+    let message = refusal(user.ktoll(&["measure", "--budget", "1h", "-o", "/usr/host.json"]));
+    assert!(message.contains("/usr/host.json") && message.contains("denied"), "{message}");
 }

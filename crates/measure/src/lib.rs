@@ -1,1 +1,20 @@
-//! x
+//! Measures what function calls, system calls and context switches cost on this machine.
+//!
+//! ```
+//! let cases = ktoll_measure::select(&["syscall.getuid".to_owned()], false)?;
+//! let measured = ktoll_measure::measure(&cases, &Default::default(), &mut |_| ())?;
+//! assert!(measured.prices.prices[0].ns.is_some());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod case;
+mod cases;
+mod experiment;
+mod os;
+mod runner;
+mod select;
+mod site;
+
+pub use case::Case;
+pub use runner::{MeasureError, Measurement, Options, measure};
+pub use select::{SelectError, select};

@@ -23,7 +23,7 @@ pub struct Host {
     pub governor: Option<String>,
     /// The idle states of the first allowed CPU. Empty where there is no cpuidle driver.
     pub idle_states: Option<Vec<IdleState>>,
-    /// The hypervisor, or `none` on bare metal.
+    /// The hypervisor: `none` on bare metal, and `unidentified` under one of unknown make.
     pub hypervisor: Option<String>,
     /// The kernel release.
     pub kernel: Option<String>,
@@ -43,7 +43,7 @@ pub struct Host {
     pub seccomp: Option<Seccomp>,
     /// The active Linux security modules.
     pub lsms: Option<Vec<String>>,
-    /// Whether the kernel audits system calls.
+    /// Whether kernel auditing is enabled.
     pub audit: Option<bool>,
     /// The tightest CPU quota of ktoll's cgroup and its ancestors.
     pub cgroup_cpu_limit: Option<CpuLimit>,

@@ -35,7 +35,7 @@ pub struct Method {
     pub rounds: u64,
     /// How long the whole measurement took.
     pub elapsed_ns: Option<Nanos>,
-    /// The median time of one pass of the calibration loop, which is the unit of `relative`.
+    /// The undisturbed time of one pass of the calibration loop, which is the unit of `relative`.
     pub calibration_ns: Option<Nanos>,
     /// The median time of a function call, measured even when `control.call` was not chosen.
     pub function_call_ns: Option<Nanos>,
@@ -81,7 +81,7 @@ pub struct Price {
     pub min_ns: Option<Nanos>,
     /// The tail: 1 slice in 100 was slower.
     pub p99_ns: Option<Nanos>,
-    /// The cost in passes of the calibration loop, for comparing one host over time.
+    /// The undisturbed cost in passes of the calibration loop, for comparing one host over time.
     pub relative: Option<f64>,
     /// Context switches that the kernel counted, for each operation or hand-off.
     pub switches_per_op: Option<f64>,

@@ -1,0 +1,156 @@
+//! `ktoll measure` on hosts that forbid, lack or break something.
+
+mod support;
+
+use std::collections::BTreeSet;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Output, Stdio};
+
+use ktoll_record::{Record, Status};
+use rustix::process::Signal;
+use seccompiler::SeccompAction::{Errno, KillProcess, KillThread};
+use support::{KTOLL, Unprivileged, eventually, filter, group_members, ktoll, signal};
+
+const MEASURE: [&str; 5] = ["measure", "--repetitions", "5", "--format", "json"];
+
+fn record(output: Output) -> Record {
+    assert!(output.status.success(), "{output:?}");
+    Record::from_json(str::from_utf8(&output.stdout).unwrap()).unwrap()
+}
+
+/// The unavailable cases, each by its name or, where only that decides, by its placement.
+fn unavailable(record: &Record) -> BTreeSet<String> {
+    let prices = &record.prices().unwrap().prices;
+    let label = |price: &ktoll_record::Price| {
+        assert!(
+            price.ns.is_none() && price.reason.is_some() && price.remedy.is_some(),
+            "{price:?}"
+        );
+        let some_ran = prices.iter().any(|other| other.case == price.case && other.ns.is_some());
+        if some_ran { price.params.text("placement").unwrap().into() } else { price.case.clone() }
+    };
+    prices.iter().filter(|price| price.status == Status::Unavailable).map(label).collect()
+}
+
+fn assert_unavailable(command: &mut Command, expected: &str) -> Record {
+    let record = record(command.output().unwrap());
+    let expected: BTreeSet<_> = expected.split_whitespace().map(String::from).collect();
+    let reasons = record.prices().unwrap().prices.iter().flat_map(|price| &price.reason);
+    assert_eq!(unavailable(&record), expected, "{:?}", BTreeSet::from_iter(reasons));
+    record
+}
+
+#[test]
+fn an_ordinary_user_gets_every_case() {
+    assert_unavailable(&mut Unprivileged::new().ktoll(&MEASURE), "");
+}
+
+#[test]
+fn one_cpu_loses_only_the_other_core() {
+    let last = ktoll_host::allowed_cpus().unwrap().iter().last().unwrap();
+    let cpu = last.to_string();
+    for command in [
+        Command::new("taskset").args(["-c", &cpu, KTOLL]).args(MEASURE),
+        ktoll(&MEASURE).args(["--cpus", &cpu]),
+    ] {
+        let record = assert_unavailable(command, "other-core");
+        let prices = record.prices().unwrap();
+        assert_eq!(prices.method.as_ref().unwrap().cpus, [last]);
+        assert!(prices.prices.iter().all(|price| price.cross_cpu_share.unwrap_or(0.0) == 0.0));
+    }
+}
+
+#[test]
+fn without_sys_or_proc_facts_are_null_and_the_rest_runs() {
+    for hidden in ["/sys", "/sys /proc"] {
+        let script =
+            format!("for dir in {hidden}; do mount -t tmpfs none $dir || exit; done; exec \"$@\"");
+        let mut command = Command::new("unshare");
+        command
+            .args(["--map-root-user", "--mount", "sh", "-c", &script, "sh", KTOLL])
+            .args(MEASURE);
+        let host = assert_unavailable(&mut command, "other-core").host;
+        assert_eq!((host.clocksource, host.mitigations), (None, None));
+    }
+}
+
+#[test]
+fn a_filter_costs_only_the_cases_that_need_its_call() {
+    let counted = "fault.minor switch.futex switch.pipe switch.yield";
+    let table: [(&[i64], &str); 11] = [
+        (&[libc::SYS_getuid], "syscall.getuid"),
+        (&[libc::SYS_getpid], "libc.getpid syscall.getpid"),
+        (&[libc::SYS_sched_yield], "switch.yield syscall.sched-yield"),
+        (&[libc::SYS_futex], "switch.futex"),
+        (&[libc::SYS_pipe2], "switch.pipe"),
+        (&[libc::SYS_clock_nanosleep], "sleep.zero sleep.zero-no-slack sleep.one-no-slack"),
+        (&[libc::SYS_prctl], "sleep.zero-no-slack sleep.one-no-slack"),
+        (&[libc::SYS_sched_setaffinity], "same-cpu other-core switch.yield"),
+        (&[libc::SYS_getrusage], counted),
+        (&[libc::SYS_gettid], "syscall.gettid"),
+        (&[9999], "syscall.nonexistent"),
+    ];
+    for (calls, expected) in table {
+        for action in [Errno(libc::EPERM as u32), KillProcess, KillThread] {
+            let folder = tempfile::tempdir().unwrap();
+            let mut command = ktoll(&MEASURE);
+            filter(command.current_dir(&folder), calls, action);
+            assert_unavailable(&mut command, expected);
+            assert_eq!(folder.path().read_dir().unwrap().count(), 0, "a core file is left");
+        }
+    }
+}
+
+#[test]
+fn without_fork_the_cases_that_change_nothing_still_run() {
+    let mut command = ktoll(&MEASURE);
+    filter(&mut command, &[libc::SYS_clone, libc::SYS_clone3], Errno(libc::EPERM as u32));
+    let needs_a_child = "fault.minor switch.futex switch.pipe switch.yield \
+                         sleep.zero-no-slack sleep.one-no-slack";
+    let record = assert_unavailable(&mut command, needs_a_child);
+    assert!(record.warnings.iter().any(|warning| warning.warning == "unpinned"));
+}
+
+#[test]
+fn a_limit_on_descriptors_makes_waves_and_loses_nothing() {
+    assert_unavailable(Command::new("prlimit").args(["--nofile=16", KTOLL]).args(MEASURE), "");
+}
+
+/// A long run in a process group of its own, and the partner process of one of its cases.
+fn start_hand_offs(command: &mut Command, budget: &str) -> (Child, u32) {
+    command.args(["syscall.getuid", "switch.futex:process,same-cpu", "--budget", budget]);
+    let child = command.process_group(0).stdout(Stdio::piped()).spawn().unwrap();
+    let group = child.id();
+    let partner = eventually("the partner starts", || {
+        let mut members = group_members(group).into_iter();
+        members.find(|&(pid, parent)| pid != group && parent != group).map(|(pid, _)| pid)
+    });
+    (child, partner)
+}
+
+#[test]
+fn a_stuck_partner_times_out_and_the_rest_is_reported() {
+    let (child, partner) = start_hand_offs(&mut ktoll(&["measure", "--format", "json"]), "4s");
+    signal(partner, Signal::STOP);
+    let group = child.id();
+    let record = record(child.wait_with_output().unwrap());
+    assert_eq!(unavailable(&record), BTreeSet::from(["switch.futex".to_owned()]));
+    assert!(record.prices().unwrap().prices[1].reason.as_ref().unwrap().contains("timed out"));
+    eventually("the partner ends", || group_members(group).is_empty().then_some(()));
+}
+
+#[test]
+fn no_child_outlives_a_signal_even_without_prctl() {
+    for (fatal, deny_prctl) in [(Signal::INT, false), (Signal::KILL, false), (Signal::KILL, true)] {
+        let mut command = Command::new("env");
+        // A test run in the background inherits an ignored SIGINT.
+        command.args(["--default-signal=INT", KTOLL, "measure"]);
+        if deny_prctl {
+            filter(&mut command, &[libc::SYS_prctl], KillProcess);
+        }
+        let (mut child, _) = start_hand_offs(&mut command, "50s");
+        signal(child.id(), fatal);
+        assert!(!child.wait().unwrap().success());
+        eventually("every child ends", || group_members(child.id()).is_empty().then_some(()));
+    }
+}

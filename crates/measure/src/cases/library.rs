@@ -1,0 +1,49 @@
+//! C library functions that may or may not enter the kernel.
+#![allow(unsafe_code)]
+
+use std::cell::UnsafeCell;
+use std::io;
+use std::rc::Rc;
+
+use crate::case::{Case, Per};
+use crate::experiment::{Observed, Repeat, Unavailable};
+use crate::os::entry;
+
+pub fn cases() -> Vec<Case> {
+    vec![getpid(), cond_signal()]
+}
+
+fn getpid() -> Case {
+    let about = "getpid() through the C library; glibc cached it before 2.25";
+    Case::new("libc.getpid", Per::Call, about, |site| {
+        let getpid = || {
+            // SAFETY: `getpid` has no precondition.
+            let pid = unsafe { libc::getpid() };
+            // The wrapper assumes success, so a filter's error comes back as a negative number.
+            match pid {
+                ..0 => Err(Unavailable::failed("getpid", io::Error::from_raw_os_error(-pid))),
+                _ => Ok(()),
+            }
+        };
+        getpid()?;
+        let enters = entry::makes_call(site.permits, libc::SYS_getpid, || getpid().is_ok());
+        Ok(Repeat::new(site, getpid).having(Observed::entry(enters)))
+    })
+}
+
+fn cond_signal() -> Case {
+    let about = "pthread_cond_signal() with no waiter";
+    Case::new("libc.cond-signal", Per::Call, about, |site| {
+        let condition = Rc::new(UnsafeCell::new(libc::PTHREAD_COND_INITIALIZER));
+        Ok(Repeat::new(site, move || {
+            // SAFETY: the condition variable is initialised, and the `Rc` keeps it in one place.
+            match unsafe { libc::pthread_cond_signal(condition.get()) } {
+                0 => Ok(()),
+                code => {
+                    let error = io::Error::from_raw_os_error(code);
+                    Err(Unavailable::failed("pthread_cond_signal", error))
+                }
+            }
+        }))
+    })
+}

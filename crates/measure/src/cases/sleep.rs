@@ -1,0 +1,48 @@
+//! The shortest sleeps. The timer slack, not the request, decides how long they take.
+#![allow(unsafe_code)]
+
+use std::num::NonZeroU64;
+use std::{io, ptr};
+
+use crate::case::{Case, Per};
+use crate::experiment::{ALLOW_THE_CALL, Outcome, Repeat, Unavailable, check};
+use crate::site::Site;
+
+pub fn cases() -> Vec<Case> {
+    let no_slack = |name, about, nanoseconds| {
+        Case::new(name, Per::Call, about, move |site| {
+            drop_slack(site)?;
+            Ok(Repeat::new(site, move || nanosleep(nanoseconds)))
+        })
+    };
+    vec![
+        Case::new(
+            "sleep.zero",
+            Per::Call,
+            "nanosleep of 0 ns with the default timer slack",
+            |site| Ok(Repeat::new(site, || nanosleep(0))),
+        ),
+        no_slack("sleep.zero-no-slack", "nanosleep of 0 ns with a timer slack of 1 ns", 0),
+        no_slack("sleep.one-no-slack", "nanosleep of 1 ns with a timer slack of 1 ns", 1),
+    ]
+}
+
+/// The slack ends with the case's process.
+fn drop_slack(site: &Site) -> Outcome<()> {
+    if !site.permits.prctl {
+        let reason = "prctl is denied, so the timer slack cannot be set";
+        return Err(Unavailable::new(reason, ALLOW_THE_CALL));
+    }
+    rustix::thread::set_current_timer_slack(Some(NonZeroU64::MIN))
+        .map_err(|error| Unavailable::failed("prctl(PR_SET_TIMERSLACK)", error))
+}
+
+fn nanosleep(nanoseconds: i64) -> Outcome<()> {
+    let request = libc::timespec { tv_sec: 0, tv_nsec: nanoseconds };
+    // SAFETY: `request` outlives the call, and the remainder may be null.
+    let result = unsafe { libc::nanosleep(&request, ptr::null_mut()) };
+    if result < 0 && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted {
+        return Ok(());
+    }
+    check("nanosleep", result)
+}

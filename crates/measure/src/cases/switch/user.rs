@@ -1,0 +1,53 @@
+//! Switches of stack that involve no scheduler. The far side counts its turns.
+
+use corosensei::stack::DefaultStack;
+use corosensei::{Coroutine, CoroutineResult};
+
+use crate::case::{Case, Per};
+use crate::experiment::{Experiment, Meter, Outcome, Slice, Unavailable};
+use crate::site::Site;
+
+const STACK_BYTES: usize = 64 << 10;
+
+pub fn cases() -> Vec<Case> {
+    let ucontext = "swapcontext(), which also sets the signal mask with a system call";
+    let coroutine = "A coroutine switch that saves only registers";
+    vec![
+        Case::new("switch.ucontext", Per::UserSwitch, ucontext, super::ucontext::start),
+        Case::new("switch.coroutine", Per::UserSwitch, coroutine, Registers::start),
+    ]
+}
+
+pub fn new_stack() -> Outcome<DefaultStack> {
+    DefaultStack::new(STACK_BYTES).map_err(|error| Unavailable::failed("mmap", error))
+}
+
+struct Registers {
+    meter: Meter,
+    /// Given its turns so far, it yields one more.
+    far_side: Coroutine<u64, u64, ()>,
+}
+
+impl Registers {
+    fn start(site: &Site) -> Outcome<Self> {
+        let far_side = Coroutine::with_stack(new_stack()?, |yielder, mut turns: u64| {
+            loop {
+                turns = yielder.suspend(turns + 1);
+            }
+        });
+        Ok(Self { meter: Meter::new(site), far_side })
+    }
+}
+
+impl Experiment for Registers {
+    fn slice(&mut self, round_trips: u64) -> Outcome<Slice> {
+        let mut turns = 0;
+        let slice = self.meter.slice(round_trips, || {
+            if let CoroutineResult::Yield(counted) = self.far_side.resume(turns) {
+                turns = counted;
+            }
+            Ok(())
+        })?;
+        Ok(Slice { operations: 2 * turns, ..slice })
+    }
+}

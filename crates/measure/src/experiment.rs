@@ -1,0 +1,162 @@
+//! A case that has been set up, and what timing it yields.
+
+use std::io;
+use std::time::Instant;
+
+use ktoll_record::Nanos;
+use serde::{Deserialize, Serialize};
+
+use crate::os::{arch, entry, usage::Usage};
+use crate::site::Site;
+
+/// A result, or why there is none.
+pub type Outcome<T> = Result<T, Unavailable>;
+
+/// A case that is ready to be timed, in a process of its own.
+pub trait Experiment {
+    /// Times `size` repetitions. The runner picks `size`; the slice says what really happened.
+    fn slice(&mut self, size: u64) -> Outcome<Slice>;
+
+    /// What set-up found out about the operation.
+    fn observed(&self) -> Observed {
+        Observed::default()
+    }
+}
+
+/// One short timing.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Slice {
+    pub elapsed: Nanos,
+    pub operations: u64,
+    /// What the kernel counted over the same span, for every task that took part.
+    pub usage: Option<Usage>,
+    /// What the slice's system calls take when they switch to nothing.
+    pub calls_alone: Option<Nanos>,
+    /// Whether the tasks of a hand-off were on different CPUs.
+    pub crossed_cpus: Option<bool>,
+}
+
+/// Facts about an operation that do not come from timing it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Observed {
+    pub vdso: Option<bool>,
+    pub enters_kernel: Option<bool>,
+    pub notes: Vec<String>,
+}
+
+impl Observed {
+    /// The answer of [`entry::makes_call`], or a note on why there is none.
+    pub fn entry(enters_kernel: Option<bool>) -> Self {
+        let notes = Vec::from_iter(enters_kernel.is_none().then(|| entry::UNOBSERVED.to_owned()));
+        Self { enters_kernel, notes, ..Self::default() }
+    }
+}
+
+/// Why a case has no figure.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unavailable {
+    pub reason: String,
+    pub remedy: String,
+    /// It ran into a limit on tasks or descriptors, so it may run once other cases are done.
+    pub crowded_out: bool,
+}
+
+pub const ALLOW_THE_CALL: &str =
+    "allow the call in the seccomp profile, or run outside the sandbox";
+
+impl Unavailable {
+    pub fn new(reason: impl Into<String>, remedy: impl Into<String>) -> Self {
+        Self { reason: reason.into(), remedy: remedy.into(), crowded_out: false }
+    }
+
+    pub fn failed(call: &str, error: impl Into<io::Error>) -> Self {
+        let error = error.into();
+        let crowded_out = matches!(
+            error.raw_os_error(),
+            Some(libc::EAGAIN | libc::EMFILE | libc::ENFILE | libc::ENOMEM)
+        );
+        let remedy = if crowded_out {
+            "raise the limit on processes, open files or memory (ulimit, or the cgroup's pids.max)"
+        } else {
+            ALLOW_THE_CALL
+        };
+        Self { crowded_out, ..Self::new(format!("{call} failed: {error}"), remedy) }
+    }
+}
+
+/// Turns the -1 and `errno` of a C function into an outcome.
+#[inline(always)]
+pub fn check(call: &str, result: impl Into<i64>) -> Outcome<()> {
+    #[cold]
+    fn last_error(call: &str) -> Unavailable {
+        Unavailable::failed(call, io::Error::last_os_error())
+    }
+    if result.into() < 0 { Err(last_error(call)) } else { Ok(()) }
+}
+
+/// Times `count` runs of `operation` in a loop that the optimiser can neither drop nor unroll.
+#[inline(always)]
+pub fn time_loop(count: u64, mut operation: impl FnMut() -> Outcome<()>) -> Outcome<Nanos> {
+    let start = Instant::now();
+    let mut left = count;
+    while left != 0 {
+        operation()?;
+        left = arch::opaque(left) - 1;
+    }
+    Ok(start.elapsed().into())
+}
+
+/// Reads the kernel's counters around a timing, where the host allows it.
+#[derive(Clone, Copy)]
+pub struct Meter {
+    counts: bool,
+}
+
+impl Meter {
+    pub fn new(site: &Site) -> Self {
+        Self { counts: site.permits.usage }
+    }
+
+    /// A meter for a case whose figure is divided by one of the kernel's counts.
+    pub fn counting(site: &Site) -> Outcome<Self> {
+        let reason = "getrusage is denied, so switches and faults cannot be counted";
+        site.permits.usage.then(|| Self::new(site)).ok_or(Unavailable::new(reason, ALLOW_THE_CALL))
+    }
+
+    #[inline(always)]
+    pub fn slice(self, count: u64, operation: impl FnMut() -> Outcome<()>) -> Outcome<Slice> {
+        let read = || self.counts.then(Usage::of_this_thread).transpose();
+        let before = read()?;
+        let elapsed = time_loop(count, operation)?;
+        let usage = read()?.zip(before).map(|(after, before)| after - before);
+        Ok(Slice { elapsed, operations: count, usage, ..Slice::default() })
+    }
+}
+
+/// The commonest experiment: one operation, over and over, on the main CPU.
+pub struct Repeat<F> {
+    meter: Meter,
+    operation: F,
+    observed: Observed,
+}
+
+impl<F: FnMut() -> Outcome<()> + Clone> Repeat<F> {
+    pub fn new(site: &Site, operation: F) -> Self {
+        Self { meter: Meter::new(site), operation, observed: Observed::default() }
+    }
+
+    pub fn having(self, observed: Observed) -> Self {
+        Self { observed, ..self }
+    }
+}
+
+impl<F: FnMut() -> Outcome<()> + Clone> Experiment for Repeat<F> {
+    fn slice(&mut self, size: u64) -> Outcome<Slice> {
+        // A copy lets the operation's state live in registers.
+        self.meter.slice(size, self.operation.clone())
+    }
+
+    fn observed(&self) -> Observed {
+        self.observed.clone()
+    }
+}

@@ -1,0 +1,82 @@
+//! Child processes that cannot outlive their parent.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::os::unix::process::ExitStatusExt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::ExitStatus;
+
+use rustix::io::retry_on_intr;
+use rustix::process::{self, Pid, Resource, Rlimit, Signal, WaitOptions};
+
+use super::permits::Permits;
+
+/// A forked process, killed and reaped when dropped.
+pub struct Child {
+    /// `None` once reaped, since the number may then belong to another process.
+    pid: Option<Pid>,
+}
+
+impl Child {
+    /// Runs `body` in a copy of this process, which exits with the code that `body` returns.
+    pub fn fork(permits: Permits, body: impl FnOnce() -> i32) -> io::Result<Self> {
+        // SAFETY: the child has one thread, and the C library resets its allocator's locks across
+        // fork. Bodies take no other lock, and leave by `_exit`, so nothing is dropped twice.
+        match unsafe { libc::fork() } {
+            -1 => Err(io::Error::last_os_error()),
+            0 => {
+                if permits.prctl {
+                    // If this fails, or the parent is already dead, its closed socket ends us.
+                    let _ = process::set_parent_process_death_signal(Some(Signal::KILL));
+                }
+                forbid_core_dumps();
+                let code = catch_unwind(AssertUnwindSafe(body)).unwrap_or(101);
+                // SAFETY: `_exit` has no precondition, and skips the parent's exit handlers.
+                unsafe { libc::_exit(code) }
+            }
+            pid => Ok(Self { pid: Pid::from_raw(pid) }),
+        }
+    }
+
+    pub fn is_unreaped(&self) -> bool {
+        self.pid.is_some()
+    }
+
+    /// Waits for the child to end. `None` if its status is gone, as when SIGCHLD is ignored.
+    pub fn wait(&mut self) -> Option<ExitStatus> {
+        let pid = self.pid.take()?;
+        let (_, status) =
+            retry_on_intr(|| process::waitpid(Some(pid), WaitOptions::empty())).ok()??;
+        Some(ExitStatus::from_raw(status.as_raw()))
+    }
+
+    /// Kills the child if it still runs, and says how it ended.
+    pub fn end(&mut self) -> Option<ExitStatus> {
+        let _ = process::kill_process(self.pid?, Signal::KILL);
+        self.wait()
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+/// A seccomp kill dumps core. A limit of one byte stops both core files and piped collectors.
+fn forbid_core_dumps() {
+    let _ = process::setrlimit(Resource::Core, Rlimit { current: Some(1), maximum: Some(1) });
+}
+
+/// Makes children's exit statuses readable even if our parent left SIGCHLD ignored.
+pub fn keep_exit_statuses() {
+    // SAFETY: a zeroed `sigaction` is valid, the first call only reads the disposition into it,
+    // and the default disposition runs no code.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGCHLD, std::ptr::null(), &mut current);
+        if current.sa_sigaction == libc::SIG_IGN {
+            libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! Anonymous memory.
+#![allow(unsafe_code)]
+
+use std::ffi::c_void;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::ptr;
+
+use rustix::mm::{self, Advice, MapFlags, ProtFlags};
+
+use crate::experiment::{Outcome, Unavailable};
+
+/// Zeroed pages, unmapped when dropped. No reference into them is handed out.
+pub struct Mapping {
+    start: *mut c_void,
+    length: usize,
+}
+
+impl Mapping {
+    /// Private memory in small pages, whatever the host's huge page policy.
+    pub fn small_pages(length: usize) -> Outcome<Self> {
+        let mapping = Self::new(length, MapFlags::PRIVATE)?;
+        // SAFETY: the range is ours, and this advice keeps its contents. It fails only on a kernel
+        // without huge pages.
+        let _ = unsafe { mm::madvise(mapping.start, length, Advice::LinuxNoHugepage) };
+        Ok(mapping)
+    }
+
+    fn new(length: usize, flags: MapFlags) -> Outcome<Self> {
+        let access = ProtFlags::READ | ProtFlags::WRITE;
+        // SAFETY: the kernel picks an unused address, so no existing memory changes.
+        let start = unsafe { mm::mmap_anonymous(ptr::null_mut(), length, access, flags) };
+        Ok(Self { start: start.map_err(|error| Unavailable::failed("mmap", error))?, length })
+    }
+
+    #[inline(always)]
+    pub fn touch(&mut self, offset: usize) {
+        assert!(offset < self.length);
+        // SAFETY: the byte is inside the mapping, and nothing else refers to it.
+        unsafe { self.start.cast::<u8>().add(offset).write_volatile(1) };
+    }
+
+    /// Gives the pages back, so that the next touch of each faults.
+    pub fn discard(&mut self) -> Outcome<()> {
+        // SAFETY: the range is ours, and no reference sees its contents change.
+        unsafe { mm::madvise(self.start, self.length, Advice::LinuxDontNeed) }
+            .map_err(|error| Unavailable::failed("madvise", error))
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the range is ours, and every borrow of it has ended.
+        let _ = unsafe { mm::munmap(self.start, self.length) };
+    }
+}
+
+/// A value that forked children share with their parent. It is meant for atomics.
+pub struct Shared<T> {
+    mapping: Mapping,
+    value: PhantomData<T>,
+}
+
+impl<T: Sync> Shared<T> {
+    pub fn new(value: T) -> Outcome<Self> {
+        const { assert!(align_of::<T>() <= 4096 && !std::mem::needs_drop::<T>()) };
+        let mapping = Mapping::new(size_of::<T>(), MapFlags::SHARED)?;
+        // SAFETY: the mapping is fresh, page-aligned and as long as a `T`.
+        unsafe { mapping.start.cast::<T>().write(value) };
+        Ok(Self { mapping, value: PhantomData })
+    }
+}
+
+impl<T> Deref for Shared<T> {
+    type Target = T;
+    fn deref(&self) -> &T {
+        // SAFETY: `new` wrote a `T` there, which is only ever borrowed shared.
+        unsafe { &*self.mapping.start.cast::<T>() }
+    }
+}
+
+// SAFETY: it gives out only `&T`, and any thread may unmap the pages.
+unsafe impl<T: Sync> Send for Shared<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync> Sync for Shared<T> {}

@@ -1,0 +1,8 @@
+//! Safe wrappers for what the runner and the cases need from the kernel and the processor.
+
+pub mod arch;
+pub mod child;
+pub mod entry;
+pub mod mapping;
+pub mod permits;
+pub mod usage;

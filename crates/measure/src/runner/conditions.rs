@@ -1,0 +1,145 @@
+//! What else went on while measuring: other work, steal time and throttling.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use ktoll_host::{CpuTimes, Throttling};
+use ktoll_record::{Nanos, Warning};
+
+use crate::os::usage::own_cpu_time;
+use crate::site::Site;
+
+const BUSY_SHARE: f64 = 0.15;
+const STEAL_SHARE: f64 = 0.05;
+/// `/proc/stat` counts in hundredths of a second, so a difference may be off by that much.
+const TICK: Duration = Duration::from_millis(10);
+
+/// The host's counters at one moment.
+pub struct Snapshot {
+    at: Instant,
+    cpus: Option<BTreeMap<usize, CpuTimes>>,
+    own: Option<Duration>,
+    throttling: Option<Throttling>,
+}
+
+/// What the counters say about the span between two snapshots.
+#[derive(Default)]
+pub struct Conditions {
+    /// The share of the CPUs' time that other programs used.
+    others: Option<f64>,
+    steal: Option<f64>,
+    throttled: Option<Throttling>,
+}
+
+impl Snapshot {
+    pub fn take(site: &Site) -> Self {
+        Self {
+            at: Instant::now(),
+            cpus: ktoll_host::cpu_times(),
+            own: site.permits.usage.then(own_cpu_time).and_then(Result::ok),
+            throttling: ktoll_host::throttling(),
+        }
+    }
+
+    /// Judges each group of CPUs and keeps the worst, so that idle CPUs hide no busy one.
+    pub fn since(&self, start: &Self, groups: &[&[usize]]) -> Conditions {
+        let worst = |share: &dyn Fn(&[usize]) -> Option<f64>| {
+            groups.iter().filter_map(|cpus| share(cpus)).max_by(f64::total_cmp)
+        };
+        let throttled = self.throttling.zip(start.throttling).map(|(now, then)| Throttling {
+            periods: now.periods.saturating_sub(then.periods),
+            time: now.time.saturating_sub(then.time),
+        });
+        let steal = |cpus: &[usize]| {
+            let stolen = self.spent(start, cpus, |times| times.steal)?;
+            Some(self.share(start, cpus, stolen))
+        };
+        // Busy time is sampled at ticks, and idle time is exact, so work from what was not idle.
+        let others = |cpus: &[usize]| {
+            let unused = self.spent(start, cpus, |times| times.idle + times.steal)?;
+            let own = self.own?.saturating_sub(start.own?);
+            let span = (self.at - start.at) * cpus.len() as u32;
+            Some(self.share(start, cpus, span.saturating_sub(unused + own)))
+        };
+        Conditions { others: worst(&others), steal: worst(&steal), throttled }
+    }
+
+    fn spent(
+        &self,
+        start: &Self,
+        cpus: &[usize],
+        on: fn(&CpuTimes) -> Duration,
+    ) -> Option<Duration> {
+        let (now, then) = (self.cpus.as_ref()?, start.cpus.as_ref()?);
+        // Some sandboxes show counters that never move.
+        let moved = |cpu| Some(now.get(cpu)?.idle + now.get(cpu)?.busy > Duration::ZERO);
+        let spent =
+            |cpu| moved(cpu)?.then_some(on(now.get(cpu)?).saturating_sub(on(then.get(cpu)?)));
+        cpus.iter().map(spent).sum()
+    }
+
+    fn share(&self, start: &Self, cpus: &[usize], time: Duration) -> f64 {
+        let each = time / cpus.len().max(1) as u32;
+        each.saturating_sub(TICK).div_duration_f64(self.at - start.at)
+    }
+}
+
+impl Conditions {
+    /// Whether CPUs that ktoll did not use were idle, if known.
+    pub fn host_was_idle(&self) -> Option<bool> {
+        self.others.map(|share| share < BUSY_SHARE)
+    }
+
+    pub fn warnings(&self) -> Vec<Warning> {
+        let warning = |name: &str, message: String, remedy: &str| Warning {
+            warning: name.to_owned(),
+            message,
+            remedy: remedy.to_owned(),
+        };
+        let busy = self.others.filter(|&share| share >= BUSY_SHARE).map(|share| {
+            let message = format!("other programs used {:.0}% of the measured CPUs", share * 100.0);
+            warning("busy-host", message, "stop them, or choose idle CPUs with --cpus")
+        });
+        let steal = self.steal.filter(|&share| share >= STEAL_SHARE).map(|share| {
+            let message = format!("the hypervisor took {:.0}% of the CPUs' time", share * 100.0);
+            warning("steal-time", message, "rerun later, or sample more with a longer --budget")
+        });
+        let throttled = self.throttled.filter(|throttled| throttled.periods > 0).map(|throttled| {
+            let message =
+                format!("the cgroup's CPU quota paused it for {}", Nanos::from(throttled.time));
+            warning("cpu-throttling", message, "raise the quota, or distrust the tails")
+        });
+        [busy, steal, throttled].into_iter().flatten().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The warnings of a one-second run that used CPU 0 fully, on a host of 16 CPUs.
+    fn warnings(cpu_1_idle_ms: u64, steal_ms: u64, periods: u64) -> Vec<String> {
+        let ms = Duration::from_millis;
+        let snapshot = |at, idle: &dyn Fn(usize) -> u64, steal, own, periods| Snapshot {
+            at,
+            cpus: Some(BTreeMap::from_iter(
+                (0..16).map(|cpu| (cpu, CpuTimes { busy: ms(1), idle: ms(idle(cpu)), steal })),
+            )),
+            own: Some(own),
+            throttling: Some(Throttling { periods, time: ms(periods) }),
+        };
+        let start = snapshot(Instant::now(), &|_| 0, ms(0), ms(0), 0);
+        let idle = |cpu| [0, cpu_1_idle_ms].get(cpu).copied().unwrap_or(1000);
+        let end = snapshot(start.at + ms(1000), &idle, ms(steal_ms), ms(1000), periods);
+        let conditions = end.since(&start, &[&[0, 1], &Vec::from_iter(0..16)]);
+        conditions.warnings().into_iter().map(|warning| warning.warning).collect()
+    }
+
+    #[test]
+    fn each_disturbance_gets_its_warning_and_own_work_none() {
+        assert_eq!(warnings(1000, 0, 0), [""; 0]);
+        assert_eq!(warnings(0, 0, 0), ["busy-host"]);
+        assert_eq!(warnings(900, 100, 0), ["steal-time"]);
+        assert_eq!(warnings(1000, 0, 3), ["cpu-throttling"]);
+    }
+}

@@ -1,0 +1,174 @@
+//! The runner: sets cases up, interleaves their slices, and summarises them.
+
+mod conditions;
+mod interval;
+mod rounds;
+mod station;
+mod summary;
+mod worker;
+
+use std::collections::BTreeSet;
+use std::num::NonZeroU64;
+use std::time::{Duration, Instant};
+
+use ktoll_host::CpuSet;
+use ktoll_record::stats::Sample;
+use ktoll_record::{Method, Nanos, Prices, Warning};
+
+use self::conditions::Snapshot;
+use self::rounds::{Lane, Limits, Log};
+use self::station::Station;
+use self::worker::Worker;
+use crate::experiment::Outcome;
+use crate::os::{child, permits::Permits};
+use crate::site::Site;
+use crate::{Case, cases};
+
+/// Longer adds little: a host's drift takes seconds, and outweighs the noise between slices.
+const BUDGET_A_CASE: Duration = Duration::from_millis(115);
+
+/// How long and where to measure.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// The time for all cases together. Without either limit it is about 0.1 s a case.
+    pub budget: Option<Duration>,
+    /// The number of slices of each case. With a budget too, the first limit reached holds.
+    pub repetitions: Option<NonZeroU64>,
+    /// The CPUs to use, of which the lowest is the main one. By default, all that are allowed.
+    pub cpus: Option<CpuSet>,
+}
+
+/// A price list, and what may have disturbed it.
+#[derive(Clone, Debug)]
+pub struct Measurement {
+    /// One price for each case given, in order.
+    pub prices: Prices,
+    /// Conditions seen during the run.
+    pub warnings: Vec<Warning>,
+}
+
+/// Why nothing could be measured. A single case that cannot run is no error.
+#[derive(Debug, thiserror::Error)]
+pub enum MeasureError {
+    /// Neither `/proc` nor `sched_getaffinity` names a CPU.
+    #[error("cannot tell which CPUs this process may use; mount /proc or allow sched_getaffinity")]
+    NoCpus,
+    /// A chosen CPU is offline, absent or outside the process's affinity.
+    #[error("CPU {cpu} is not among those that this process may use ({allowed})")]
+    CpuNotAllowed {
+        /// The first such CPU.
+        cpu: usize,
+        /// The CPUs that could be chosen.
+        allowed: CpuSet,
+    },
+}
+
+/// Measures `cases`. `progress` gets the share done, and never runs while a slice is timed.
+///
+/// Each case runs in a forked process. If SIGCHLD is ignored, it is reset to its default.
+pub fn measure(
+    cases: &[Case],
+    options: &Options,
+    progress: &mut dyn FnMut(f64),
+) -> Result<Measurement, MeasureError> {
+    let started = Instant::now();
+    child::keep_exit_statuses();
+    let site = choose_site(options)?;
+    let pinned = Vec::from_iter([site.main].into_iter().chain(site.other_core.clone()));
+
+    let limits = limits(cases, options);
+    let mut with_reference = cases.to_vec();
+    let reference = cases::function_call();
+    let reference_at = cases.iter().position(|case| case.name == reference.name);
+    with_reference.extend(reference_at.is_none().then_some(reference));
+
+    let before = Snapshot::take(&site);
+    let (logs, rounds) = collect(&with_reference, &site, limits, progress);
+    let conditions =
+        Snapshot::take(&site).since(&before, &[&pinned, &Vec::from_iter(site.chosen.iter())]);
+
+    let price = |(case, log)| summary::price(case, log, conditions.host_was_idle());
+    let mut prices: Vec<_> = with_reference.iter().zip(&logs).map(price).collect();
+    let visits = logs.iter().flatten().flat_map(|log| &log.visits);
+    let can_pin = site.permits.affinity || site.allowed.len() == 1;
+    let method = Method {
+        cpus: if can_pin { pinned } else { Vec::new() },
+        rounds,
+        elapsed_ns: Some(started.elapsed().into()),
+        calibration_ns: Sample::new(visits.map(|visit| visit.calibration.0))
+            .map(|passes| Nanos(passes.quantile(interval::UNDISTURBED))),
+        function_call_ns: prices[reference_at.unwrap_or(cases.len())].ns,
+    };
+    prices.truncate(cases.len());
+    let mut warnings = conditions.warnings();
+    warnings.extend((!can_pin).then(|| Warning {
+        warning: "unpinned".into(),
+        message: "cases could not be kept on one CPU".into(),
+        remedy: "allow fork and sched_setaffinity, or start ktoll under taskset".into(),
+    }));
+    Ok(Measurement { prices: Prices { method: Some(method), prices }, warnings })
+}
+
+fn choose_site(options: &Options) -> Result<Site, MeasureError> {
+    let allowed = ktoll_host::allowed_cpus().ok_or(MeasureError::NoCpus)?;
+    let chosen = options.cpus.clone().unwrap_or_else(|| allowed.clone());
+    if let Some(cpu) = chosen.iter().find(|&cpu| !allowed.contains(cpu)) {
+        return Err(MeasureError::CpuNotAllowed { cpu, allowed });
+    }
+    Site::new(Permits::probe(&chosen), allowed, chosen).ok_or(MeasureError::NoCpus)
+}
+
+fn limits(cases: &[Case], options: &Options) -> Limits {
+    let names: BTreeSet<_> = cases.iter().map(|case| case.name).collect();
+    let default = options.repetitions.is_none().then(|| BUDGET_A_CASE * names.len() as u32);
+    Limits { time: options.budget.or(default), rounds: options.repetitions.map(NonZeroU64::get) }
+}
+
+/// Runs all cases together, or in waves where a limit on tasks leaves no room for all at once.
+fn collect(
+    cases: &[Case],
+    site: &Site,
+    limits: Limits,
+    progress: &mut dyn FnMut(f64),
+) -> (Vec<Outcome<Log>>, u64) {
+    let slice = station::slice_length();
+    let (mut logs, mut fewest_rounds) = (Vec::new(), None);
+    while logs.len() < cases.len() {
+        let started = Instant::now();
+        let mut lanes = start_wave(&cases[logs.len()..], site, slice);
+        let share_of = |count: usize| count as f64 / cases.len() as f64;
+        let (done, share) = (share_of(logs.len()), share_of(lanes.len()));
+        let limits = Limits { time: limits.time.map(|time| time.mul_f64(share)), ..limits };
+        let report = |of_wave| progress(done + share * of_wave);
+        let rounds = rounds::run(&mut lanes, limits, || started.elapsed(), report);
+        if rounds > 0 {
+            fewest_rounds = Some(rounds.min(fewest_rounds.unwrap_or(rounds)));
+        }
+        logs.extend(lanes.into_iter().map(|lane| lane.map(|(_, log)| log)));
+    }
+    (logs, fewest_rounds.unwrap_or(0))
+}
+
+/// Sets up as many of `cases` as fit, and at least one.
+fn start_wave(cases: &[Case], site: &Site, slice: Nanos) -> Vec<Lane> {
+    let mut lanes = Vec::new();
+    for case in cases {
+        let lane = start(case, site, slice);
+        if lane.as_ref().is_err_and(|why| why.crowded_out) && lanes.iter().any(Lane::is_ok) {
+            break;
+        }
+        lanes.push(lane);
+    }
+    lanes
+}
+
+fn start(case: &Case, site: &Site, slice: Nanos) -> Lane {
+    if !site.permits.fork {
+        // Nothing else is permitted either, so the case can change no state in this process.
+        let (station, observed) = Station::set_up(case, site, slice)?;
+        return Ok((Box::new(station), Log::new(observed)));
+    }
+    let mut worker = Worker::spawn(case, site, slice)?;
+    let observed = worker.ready()?;
+    Ok((Box::new(worker), Log::new(observed)))
+}

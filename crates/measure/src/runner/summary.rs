@@ -1,0 +1,144 @@
+//! Turns a case's slices into its price.
+
+use ktoll_record::stats::{Sample, median};
+use ktoll_record::{Nanos, Price, Status};
+
+use super::interval::{self, UNDISTURBED};
+use super::rounds::Log;
+use super::station::Visit;
+use crate::case::{Case, Per};
+use crate::experiment::{Outcome, Slice, Unavailable};
+
+/// `host_was_idle` says what a hand-off to another CPU found there.
+pub fn price(case: &Case, log: &Outcome<Log>, host_was_idle: Option<bool>) -> Price {
+    let named = Price {
+        case: case.name.to_owned(),
+        params: case.params.clone(),
+        per: Some(case.per.label().to_owned()),
+        ..Price::default()
+    };
+    let log = log.as_ref().map_err(Clone::clone);
+    log.and_then(|log| figures(named.clone(), case.per, log, host_was_idle)).unwrap_or_else(|why| {
+        let (reason, remedy) = (Some(why.reason), Some(why.remedy));
+        Price { status: Status::Unavailable, reason, remedy, ..named }
+    })
+}
+
+fn figures(named: Price, per: Per, log: &Log, host_was_idle: Option<bool>) -> Outcome<Price> {
+    let counted: Vec<(&Visit, f64)> =
+        log.visits.iter().filter_map(|visit| Some((visit, events(per, &visit.slice)?))).collect();
+    let sample = Sample::new(counted.iter().map(|(visit, events)| visit.slice.elapsed.0 / events));
+    let sample =
+        sample.filter(|sample| sample.count() * 2 > log.visits.len()).ok_or_else(|| {
+            Unavailable::new(
+                format!("the kernel counted no {} in most slices", per.label()),
+                "run on a kernel that keeps these counts, outside any user-space sandbox",
+            )
+        })?;
+    let calibration = Sample::new(log.visits.iter().map(|visit| visit.calibration.0));
+    // Neighbours slow a case and the calibration loop by different amounts, and medians flip
+    // between the host's states. The undisturbed slices of both move only with the clock.
+    let relative =
+        calibration.map(|unit| sample.quantile(UNDISTURBED) / unit.quantile(UNDISTURBED));
+    let slices = || log.visits.iter().map(|visit| &visit.slice);
+    let operations: u64 = slices().map(|slice| slice.operations).sum();
+    let switches: Option<u64> = slices().map(|slice| Some(slice.usage?.switches)).sum();
+
+    let mut price = Price {
+        ns: Some(Nanos(sample.median())),
+        min_ns: Some(Nanos(sample.min())),
+        p99_ns: Some(Nanos(sample.quantile(0.99))),
+        relative,
+        switches_per_op: switches.map(|switches| switches as f64 / operations as f64),
+        slices: Some(log.visits.len() as u64),
+        operations: Some(operations),
+        vdso: log.observed.vdso,
+        enters_kernel: log.observed.enters_kernel,
+        notes: log.observed.notes.clone(),
+        ..named
+    };
+    add_switch_alone(&mut price, &counted);
+    add_crossing(&mut price, &log.visits, host_was_idle);
+    let (low, high) =
+        interval::rerun(&sample, price.cross_cpu_share.is_some_and(|share| share > 0.0));
+    Ok(Price { low_ns: Some(low), high_ns: Some(high), ..price })
+}
+
+/// What the slice's time is divided by, if any of it happened.
+fn events(per: Per, slice: &Slice) -> Option<f64> {
+    let count = match per {
+        Per::Operation | Per::Call | Per::UserSwitch => slice.operations,
+        Per::Switch => slice.usage?.switches,
+        Per::Fault => slice.usage?.minor_faults,
+    };
+    (count > 0).then_some(count as f64)
+}
+
+fn add_switch_alone(price: &mut Price, counted: &[(&Visit, f64)]) {
+    let net = |(visit, events): &(&Visit, f64)| {
+        Some((visit.slice.elapsed - visit.slice.calls_alone?).0 / events)
+    };
+    match median(counted.iter().filter_map(net)) {
+        Some(net) if net > 0.0 => price.net_ns = Some(Nanos(net)),
+        Some(_) => price.notes.push(
+            "the switch alone is lost in the noise of its system calls; rerun on a quiet host"
+                .into(),
+        ),
+        None => {}
+    }
+}
+
+fn add_crossing(price: &mut Price, visits: &[Visit], host_was_idle: Option<bool>) {
+    let crossed = visits.iter().filter_map(|visit| visit.slice.crossed_cpus).map(f64::from);
+    let Some(share) = Sample::new(crossed).map(|sample| sample.mean()) else { return };
+    price.cross_cpu_share = Some(share);
+    price.wakes_idle_cpu = match host_was_idle {
+        _ if share <= 0.5 => Some(false),
+        Some(true) => Some(true),
+        _ => {
+            price.notes.push("crosses CPUs, which were not seen to be idle".into());
+            None
+        }
+    };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::os::usage::Usage;
+
+    /// Slices of 100 hand-offs that took 300 µs, of which the calls account for `calls_ns`.
+    fn hand_offs(switches: u64, calls_ns: f64, host_was_idle: Option<bool>) -> Price {
+        let slice = Slice {
+            elapsed: Nanos(300e3),
+            operations: 100,
+            usage: Some(Usage { switches, minor_faults: 0 }),
+            calls_alone: Some(Nanos(calls_ns)),
+            crossed_cpus: Some(true),
+        };
+        let mut log = Log::default();
+        log.visits = vec![Visit { slice, calibration: Nanos(0.5) }; 9];
+        let case = crate::select(&["switch.futex".into()], false).unwrap().remove(0);
+        price(&case, &Ok(log), host_was_idle)
+    }
+
+    #[test]
+    fn divides_by_the_switches_that_were_counted() {
+        let price = hand_offs(250, 50e3, Some(true));
+        assert_eq!((price.ns, price.net_ns), (Some(Nanos(1200.0)), Some(Nanos(1000.0))));
+        assert_eq!((price.relative, price.switches_per_op), (Some(2400.0), Some(2.5)));
+        assert_eq!(price.wakes_idle_cpu, Some(true));
+    }
+
+    #[test]
+    fn no_counted_switch_is_no_figure() {
+        let price = hand_offs(0, 50e3, Some(true));
+        assert_eq!((price.status, price.ns), (Status::Unavailable, None));
+    }
+
+    #[test]
+    fn what_cannot_be_told_is_a_note_and_not_a_guess() {
+        let price = hand_offs(100, 301e3, Some(false));
+        assert_eq!((price.net_ns, price.wakes_idle_cpu, price.notes.len()), (None, None, 2));
+    }
+}

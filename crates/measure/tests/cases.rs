@@ -1,0 +1,118 @@
+//! Each case does what its name says, by the kernel's own counts.
+
+use std::num::NonZeroU64;
+
+use ktoll_measure::{Options, measure, select};
+use ktoll_record::{Price, Prices, Status};
+
+fn run(globs: &[&str]) -> Prices {
+    let globs: Vec<String> = globs.iter().map(|glob| glob.to_string()).collect();
+    let options = Options { repetitions: NonZeroU64::new(25), ..Options::default() };
+    measure(&select(&globs, false).unwrap(), &options, &mut |_| ()).unwrap().prices
+}
+
+fn only(glob: &str) -> Price {
+    let mut prices = run(&[glob]).prices;
+    assert_eq!(prices.len(), 1, "{glob}");
+    prices.remove(0)
+}
+
+#[test]
+fn the_default_run_prices_every_case_consistently() {
+    let prices = run(&[]);
+    assert_eq!(prices.prices.len(), 37);
+    let cores = ktoll_host::facts().topology.cores.unwrap();
+    for price in &prices.prices {
+        if cores == 1 && price.params.text("placement") == Some("other-core") {
+            assert_eq!(price.status, Status::Unavailable);
+            continue;
+        }
+        assert_eq!((price.status, price.slices), (Status::Ok, Some(25)), "{price:?}");
+        let ns = |figure: Option<ktoll_record::Nanos>| figure.unwrap().0;
+        assert!([f64::MIN_POSITIVE, ns(price.min_ns), ns(price.ns), ns(price.p99_ns)].is_sorted());
+        assert!(0.0 < ns(price.low_ns) && ns(price.low_ns) < ns(price.ns), "{price:?}");
+        assert!(ns(price.ns) < ns(price.high_ns), "{price:?}");
+        assert!(price.relative.unwrap() > 0.0);
+    }
+}
+
+#[test]
+fn a_hand_off_on_one_cpu_switches_at_least_once() {
+    for price in run(&["switch.*:same-cpu"]).prices {
+        // The scheduler may add switches of its own, but no hand-off can do without one.
+        assert!(price.switches_per_op.unwrap() >= 0.95, "{price:?}");
+        assert_eq!((price.cross_cpu_share, price.wakes_idle_cpu), (Some(0.0), Some(false)));
+        assert!(price.net_ns.is_none_or(|net| net < price.ns.unwrap()), "{price:?}");
+        assert_eq!(price.net_ns.is_none(), !price.notes.is_empty(), "{price:?}");
+    }
+}
+
+#[test]
+fn a_hand_off_to_another_core_crosses_cpus() {
+    for price in run(&["switch.*:other-core"]).prices {
+        assert_eq!(price.cross_cpu_share, Some(1.0), "this test needs two cores: {price:?}");
+    }
+}
+
+#[test]
+fn user_space_switches_and_plain_calls_leave_the_scheduler_alone() {
+    for price in run(&["switch.coroutine", "control"]).prices {
+        assert!(price.switches_per_op.unwrap() < 0.01, "{price:?}");
+    }
+}
+
+#[test]
+fn the_path_of_a_library_call_is_observed() {
+    let prices = run(&["clock", "libc.getpid"]);
+    assert_eq!(prices.find("clock.process-cpu", &[]).unwrap().vdso, Some(false));
+    assert_eq!(prices.find("libc.getpid", &[]).unwrap().enters_kernel, Some(true));
+    let clocksource = ktoll_host::facts().clocksource.unwrap();
+    let monotonic = prices.find("clock.monotonic", &[]).unwrap().vdso.unwrap();
+    match clocksource.as_str() {
+        "tsc" | "arch_sys_counter" => assert!(monotonic),
+        "hpet" | "acpi_pm" | "jiffies" => assert!(!monotonic),
+        _ => {}
+    }
+}
+
+#[test]
+fn no_case_leaks_its_slack_or_affinity() {
+    let state = || (rustix::thread::current_timer_slack(), ktoll_host::allowed_cpus());
+    // A slack this long outlasts any call's way into the scheduler, so each sleep must switch.
+    rustix::thread::set_current_timer_slack(NonZeroU64::new(2_000_000)).unwrap();
+    let before = state();
+    let prices = run(&["sleep", "switch.pipe"]);
+    assert_eq!(state(), before);
+    assert!(prices.find("sleep.zero", &[]).unwrap().switches_per_op.unwrap() > 0.5);
+}
+
+#[test]
+fn faults_are_divided_by_the_kernels_count() {
+    let price = only("fault.minor");
+    assert_eq!((price.status, price.per.as_deref()), (Status::Ok, Some("fault")));
+}
+
+#[test]
+fn globs_choose_names_families_and_variants() {
+    let count = |glob: &str| select(&[glob.to_owned()], false).unwrap().len();
+    assert_eq!(count("syscall.get?id"), 3);
+    assert_eq!((count("clock"), count("clock.*")), (5, 5));
+    assert_eq!(count("switch.pipe:thread"), 3);
+    assert_eq!(count("switch.pipe:tasks=thread,same-cpu"), 1);
+}
+
+#[test]
+fn a_mistaken_glob_gets_the_nearest_match() {
+    for (glob, hint) in [
+        ("syscal.getuid", "syscall.getuid"),
+        ("getuid", "syscall.getuid"),
+        ("SCHED_YIELD", "syscall.sched-yield"),
+        ("swich.*", "is switch,"),
+        ("switch.pipe:far", "switch.pipe:placement=same-cpu,tasks=process"),
+        ("clock.[", "not a valid glob"),
+        (&"*a".repeat(200), "256 bytes"),
+    ] {
+        let error = select(&[glob.to_owned()], false).unwrap_err().to_string();
+        assert!(error.contains(hint), "{glob}: {error}");
+    }
+}

@@ -1,0 +1,39 @@
+//! The table of targets and figures.
+
+use anyhow::{Result, ensure};
+
+#[derive(Default)]
+pub struct Scores {
+    rows: usize,
+    missed: usize,
+}
+
+impl Scores {
+    /// Prints a figure beside its target, as a Markdown row.
+    pub fn target(&mut self, what: &str, target: &str, figure: String, met: bool) {
+        self.missed += usize::from(!met);
+        self.row([what, target, &figure, if met { "yes" } else { "**no**" }]);
+    }
+
+    /// Prints a figure that has no target.
+    pub fn context(&mut self, what: &str, figure: String) {
+        self.row([what, "", &figure, ""]);
+    }
+
+    fn row(&mut self, cells: [&str; 4]) {
+        if self.rows == 0 {
+            println!("| What | Target | Measured | Met |\n|---|---|---|---|");
+        }
+        self.rows += 1;
+        println!("| {} |", cells.join(" | "));
+    }
+
+    pub fn finish(self) -> Result<()> {
+        ensure!(self.missed == 0, "{} targets were missed", self.missed);
+        Ok(())
+    }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}

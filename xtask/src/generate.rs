@@ -1,0 +1,33 @@
+//! Files that are checked in but made from the source.
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+
+use crate::shell;
+
+/// Makes the contents of one file.
+type Generator = fn() -> Result<Vec<u8>>;
+
+const FILES: &[(&str, Generator)] =
+    &[("docs/record.schema.json", || Ok(ktoll_record::json_schema().into_bytes()))];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Change nothing, and fail if a file is stale
+    #[arg(long)]
+    check: bool,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    for (name, generate) in FILES {
+        let (path, fresh) = (shell::root().join(name), generate()?);
+        if fs::read(&path).is_ok_and(|saved| saved == fresh) {
+            continue;
+        }
+        ensure!(!args.check, "{name} is stale; run `cargo xtask generate`");
+        fs::write(path, fresh)?;
+        eprintln!("wrote {name}");
+    }
+    Ok(())
+}

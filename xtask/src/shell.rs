@@ -1,0 +1,49 @@
+//! Running other programs.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use ktoll_record::Nanos;
+
+/// The top folder of the repository.
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the repository")
+}
+
+/// Cargo's output folder.
+pub fn target() -> PathBuf {
+    root().join(std::env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+pub fn cargo() -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.current_dir(root());
+    command
+}
+
+/// Runs a command on our own streams, and fails if it does.
+pub fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(status.success(), "{command:?} failed: {status}");
+    Ok(())
+}
+
+/// What a command that succeeded printed, and how long it took.
+pub struct Captured {
+    pub stdout: String,
+    pub stderr: String,
+    pub wall: Nanos,
+}
+
+pub fn capture(command: &mut Command) -> Result<Captured> {
+    let start = Instant::now();
+    let Output { status, stdout, stderr } =
+        command.output().with_context(|| format!("cannot start {command:?}"))?;
+    let wall = start.elapsed().into();
+    let [stdout, stderr] =
+        [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    ensure!(status.success(), "{command:?} failed: {status}\n{stderr}");
+    Ok(Captured { stdout, stderr, wall })
+}
