@@ -2,19 +2,27 @@
 //!
 //! Nothing here touches the kernel or prints. An unknown value is `None`, never 0.
 
+mod call;
+mod finding;
 mod host;
 mod json;
 mod params;
 mod prices;
+mod profile;
 mod record;
+mod stack;
 pub mod stats;
 mod units;
 mod warning;
 
+pub use call::{Call, Latency, Part, SMALL_BYTES, SizeBucket, variant};
+pub use finding::Finding;
 pub use host::{Cache, Cpu, CpuLimit, Host, IdleState, Seccomp, Topology};
 pub use json::{ReadError, json_schema};
 pub use params::{Param, Params};
 pub use prices::{Method, Price, Prices, Status};
+pub use profile::{Counters, File, FileKind, Process, Profile, Rates, Split, Target, Thread};
 pub use record::{Body, FORMAT, Record};
+pub use stack::{Frame, Stack};
 pub use units::Nanos;
 pub use warning::Warning;

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Host, Prices, Warning};
+use crate::{Host, Prices, Profile, Warning};
 
 /// The format that this version writes.
 pub const FORMAT: &str = "ktoll/1";
@@ -39,6 +39,8 @@ pub struct Record {
 pub enum Body {
     /// What operations cost on one host.
     Prices(Prices),
+    /// What one program paid.
+    Profile(Box<Profile>),
 }
 
 impl Record {
@@ -59,6 +61,15 @@ impl Record {
     pub fn prices(&self) -> Option<&Prices> {
         match &self.body {
             Body::Prices(prices) => Some(prices),
+            _ => None,
+        }
+    }
+
+    /// The bill, if this is a record of kind `profile`.
+    pub fn profile(&self) -> Option<&Profile> {
+        match &self.body {
+            Body::Profile(profile) => Some(profile),
+            _ => None,
         }
     }
 }

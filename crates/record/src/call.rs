@@ -1,0 +1,108 @@
+//! The bill of one system call.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Nanos;
+
+/// A transfer of fewer bytes than this is small.
+pub const SMALL_BYTES: u64 = 1024;
+
+/// The names in [`Call::variants`]. Clock calls use the clock's name, such as `CLOCK_TAI`.
+pub mod variant {
+    /// A read or write that asked to move fewer than [`SMALL_BYTES`](super::SMALL_BYTES).
+    pub const SMALL: &str = "small";
+    /// A read or write that asked for more than that, and moved less, but not nothing.
+    pub const SHORT: &str = "short";
+    /// A poll, select or epoll wait that had a timeout of zero and found nothing.
+    pub const EMPTY_POLL: &str = "empty-poll";
+    /// A futex wait.
+    pub const WAIT: &str = "wait";
+    /// A futex wake.
+    pub const WAKE: &str = "wake";
+    /// A mapping of anonymous memory.
+    pub const ANONYMOUS: &str = "anonymous";
+    /// A small TCP send straight after another on the same socket, with Nagle's algorithm on.
+    pub const SECOND_SEND: &str = "second-send";
+    /// The first wait after a second send, when it lasted as long as a delayed ACK (30 to 250 ms).
+    pub const ACK_STALL: &str = "ack-stall";
+}
+
+/// All the finished calls of one name. A call that never returns, such as `exit`, is not counted.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Call {
+    /// The name, as strace gives it. 32-bit calls are counted under their own names.
+    pub name: String,
+    /// How many were made.
+    pub count: u64,
+    /// How many of those failed.
+    pub errors: Option<u64>,
+    /// Their time on a CPU, the crossing included.
+    pub cpu_ns: Option<Nanos>,
+    /// Their time off the CPU.
+    pub wait_ns: Option<Nanos>,
+    /// The time of single calls, waiting included.
+    pub latency: Option<Latency>,
+    /// The failures by error name, such as `ENOENT`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub errnos: BTreeMap<String, Part>,
+    /// The bytes moved, for calls that move any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+    /// How many successful calls moved how many bytes, by powers of two.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sizes: Vec<SizeBucket>,
+    /// The calls that were used in some notable way, such as `small` or `empty-poll`.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub variants: BTreeMap<String, Part>,
+    /// How many came straight after another file or socket call, so that a batch could hold both.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_runs: Option<u64>,
+}
+
+impl Call {
+    /// All of these calls.
+    pub fn whole(&self) -> Part {
+        Part { count: self.count, cpu_ns: self.cpu_ns, wait_ns: self.wait_ns, bytes: self.bytes }
+    }
+}
+
+/// Some of the calls of one name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Part {
+    /// How many.
+    pub count: u64,
+    /// Their time on a CPU.
+    pub cpu_ns: Option<Nanos>,
+    /// Their time off the CPU.
+    pub wait_ns: Option<Nanos>,
+    /// The bytes that they moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+}
+
+/// Percentiles of the time of single calls, from a histogram with two buckets to each doubling.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Latency {
+    /// The median.
+    pub p50_ns: Nanos,
+    /// 1 call in 10 was slower.
+    pub p90_ns: Nanos,
+    /// 1 call in 100 was slower.
+    pub p99_ns: Nanos,
+    /// The slowest call.
+    pub max_ns: Nanos,
+}
+
+/// The calls that moved from `min_bytes` up to, but not including, twice that.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SizeBucket {
+    /// 0, or a power of two. The bucket of 4 MiB holds all larger sizes too.
+    pub min_bytes: u64,
+    /// How many calls.
+    pub count: u64,
+}

@@ -1,0 +1,30 @@
+//! Advice drawn from a profile.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Frame, Nanos};
+
+/// Something worth fixing, and what fixing it would save.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Finding {
+    /// The rule that found it, such as `tiny-reads`.
+    pub rule: String,
+    /// The system calls concerned.
+    pub calls: Vec<String>,
+    /// What was seen, such as "200,000 writes of 2 bytes to out".
+    pub evidence: String,
+    /// The program that made most of those calls.
+    pub process: Option<String>,
+    /// The program's own function that made most of them, where stacks show one.
+    pub site: Option<Frame>,
+    /// What to change, in the program's language where that is known.
+    pub fix: String,
+    /// The predicted saving.
+    pub saving_ns: Nanos,
+    /// The low end of the prediction.
+    pub saving_low_ns: Nanos,
+    /// The high end of the prediction.
+    pub saving_high_ns: Nanos,
+}

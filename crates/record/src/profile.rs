@@ -1,0 +1,221 @@
+//! Records of kind `profile`.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Call, Finding, Nanos, Stack};
+
+/// What a program paid to cross into the kernel.
+///
+/// Times are the program's own: the tracer's cost has been taken out.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Profile {
+    /// `ebpf` or `ptrace`, or the other tool whose output this is.
+    pub tracer: String,
+    /// Events that a full map or buffer dropped.
+    pub lost: Option<u64>,
+    /// Whether times are estimates from this host's prices. Counts are always exact.
+    pub estimated: bool,
+    /// What was traced.
+    pub target: Target,
+    /// How long tracing lasted by the clock, the tracer's cost included.
+    pub traced_ns: Option<Nanos>,
+    /// How long that would have taken untraced.
+    pub run_ns: Option<Nanos>,
+    /// Where the threads' time went.
+    pub split: Split,
+    /// The host's prices and the tracer's cost, as used for this bill.
+    pub rates: Rates,
+    /// What the scheduler and the memory system did, over all threads.
+    pub counters: Counters,
+    /// The bill by system call, the most CPU time first.
+    pub calls: Vec<Call>,
+    /// The bill by process, the most CPU time in calls first.
+    pub processes: Vec<Process>,
+    /// The bill by thread, in the same order.
+    pub threads: Vec<Thread>,
+    /// The bill by file, in the same order.
+    pub files: Vec<File>,
+    /// Where the costly calls came from.
+    pub stacks: Vec<Stack>,
+    /// What is worth fixing, the largest saving first.
+    pub findings: Vec<Finding>,
+    /// Why figures are missing or partial, and what would supply them.
+    pub notes: Vec<String>,
+}
+
+impl Profile {
+    /// The bill of one system call.
+    pub fn call(&self, name: &str) -> Option<&Call> {
+        self.calls.iter().find(|call| call.name == name)
+    }
+}
+
+/// What was traced: a command, a process or a cgroup.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Target {
+    /// The command that ktoll started.
+    pub command: Option<Vec<String>>,
+    /// The process that ktoll started or attached to.
+    pub pid: Option<u32>,
+    /// The cgroup that ktoll followed.
+    pub cgroup: Option<String>,
+    /// The command's exit code, if it exited.
+    pub exit_code: Option<i32>,
+    /// The signal that killed the command, if one did.
+    pub signal: Option<i32>,
+    /// How many CPUs it could use, by affinity and quota.
+    pub cpus: Option<f64>,
+}
+
+/// The time of all threads, in five parts that do not overlap.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Split {
+    /// On a CPU outside system calls, which includes page faults.
+    pub user_ns: Option<Nanos>,
+    /// Entering and leaving the kernel: the calls at the price of a null call.
+    pub crossing_ns: Option<Nanos>,
+    /// The calls' work inside the kernel.
+    pub kernel_ns: Option<Nanos>,
+    /// The context switches at this host's price.
+    pub switching_ns: Option<Nanos>,
+    /// Off the CPU: blocked, or in the run queue.
+    pub waiting_ns: Option<Nanos>,
+}
+
+impl Split {
+    /// The four parts that use a CPU.
+    pub fn cpu_ns(&self) -> Option<Nanos> {
+        [self.user_ns, self.crossing_ns, self.kernel_ns, self.switching_ns].into_iter().sum()
+    }
+}
+
+/// Prices that a bill rests on.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Rates {
+    /// A system call that does nothing.
+    pub null_call_ns: Option<Nanos>,
+    /// A context switch alone, on one CPU.
+    pub switch_ns: Option<Nanos>,
+    /// What the tracer added to each call, and what was taken out again.
+    pub tracer_call_ns: Option<Nanos>,
+}
+
+/// Counts of one thread, or sums over several.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Counters {
+    /// Time on a CPU, in and out of system calls.
+    pub cpu_ns: Option<Nanos>,
+    /// Time spent ready to run, waiting for a CPU.
+    pub run_queue_ns: Option<Nanos>,
+    /// Switches made by blocking.
+    pub voluntary_switches: Option<u64>,
+    /// Switches made by preemption or yielding.
+    pub involuntary_switches: Option<u64>,
+    /// Moves to another CPU.
+    pub migrations: Option<u64>,
+    /// Page faults served from memory.
+    pub minor_faults: Option<u64>,
+    /// Page faults that needed I/O.
+    pub major_faults: Option<u64>,
+    /// Instructions retired, where the host has counters.
+    pub instructions: Option<u64>,
+    /// Processor cycles, where the host has counters.
+    pub cycles: Option<u64>,
+}
+
+/// One process, or the many small ones of one name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Process {
+    /// Its id in ktoll's PID namespace. Null where the entry stands for several.
+    pub pid: Option<u32>,
+    /// The name of the last program that it ran.
+    pub name: String,
+    /// How many processes the entry stands for.
+    pub instances: u64,
+    /// How many threads they had in all.
+    pub threads: u64,
+    /// What the program is written in, such as `c`, `go`, `python` or `shell`.
+    pub language: Option<String>,
+    /// Sums over its threads.
+    pub counters: Counters,
+    /// Its system calls.
+    pub calls: Vec<Call>,
+}
+
+/// One thread, or the many small ones of one name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Thread {
+    /// Its id. Null where the entry stands for several.
+    pub tid: Option<u32>,
+    /// Its process, if the entry has only one.
+    pub pid: Option<u32>,
+    /// Its name.
+    pub name: String,
+    /// How many threads the entry stands for.
+    pub instances: u64,
+    /// What the kernel counted for it.
+    pub counters: Counters,
+    /// Its system calls.
+    pub calls: Vec<Call>,
+}
+
+/// What calls were made on: a descriptor's file, or a path as the program spelled it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct File {
+    /// The path, or a description in brackets. Bytes that are not UTF-8 are written as `\xNN`.
+    pub name: String,
+    /// What sort of file it is.
+    pub kind: FileKind,
+    /// The system calls made on it.
+    pub calls: Vec<Call>,
+}
+
+/// The sorts of file that need different advice.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum FileKind {
+    /// A regular file.
+    Regular,
+    /// An open directory.
+    Directory,
+    /// Pipes and FIFOs.
+    Pipe,
+    /// TCP sockets.
+    Tcp,
+    /// UDP sockets.
+    Udp,
+    /// Unix and other sockets.
+    Socket,
+    /// A terminal or another device.
+    Device,
+    /// A path that was looked up, whether or not it exists.
+    Path,
+    /// The files that were too many to list one by one.
+    Many,
+    /// Anything else, such as an eventfd.
+    #[default]
+    #[serde(other)]
+    Other,
+}
