@@ -40,6 +40,7 @@ const PRICE_COLUMNS: &[Column<Price>] = &[
 fn record(record: &Record, _: &Style) -> String {
     match &record.body {
         Body::Prices(prices) => tabulate(record, PRICE_COLUMNS, &prices.prices),
+        Body::Profile(_) => String::new(),
     }
 }
 

@@ -22,6 +22,7 @@ fn record(record: &Record, style: &Style) -> String {
     host::write(&mut page, &record.host);
     match &record.body {
         Body::Prices(prices) => prices::write(&mut page, prices),
+        Body::Profile(_) => {}
     }
     page.finish()
 }
