@@ -12,6 +12,7 @@ mod profile;
 mod record;
 mod stack;
 pub mod stats;
+pub mod text;
 mod units;
 mod warning;
 
