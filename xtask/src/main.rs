@@ -2,6 +2,7 @@
 
 mod bench;
 mod generate;
+mod guest;
 mod shell;
 
 use clap::Parser;
@@ -13,11 +14,14 @@ enum Task {
     Bench(bench::Args),
     /// Rewrite the generated files
     Generate(generate::Args),
+    /// Run a command or the test suites as root, on emulated kernels
+    Guest(guest::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
         Task::Generate(args) => generate::run(&args),
+        Task::Guest(args) => guest::run(&args),
     }
 }

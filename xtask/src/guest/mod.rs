@@ -1,0 +1,144 @@
+//! Runs commands and test suites as root in emulated guests. See `docs/guests.md`.
+
+mod apt;
+mod boot;
+mod cpio;
+mod files;
+mod judge;
+mod kernel;
+mod qemu;
+mod suite;
+mod suites;
+
+use std::fs::{self, File, TryLockError};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::shell;
+use boot::{Boot, Job};
+use kernel::Kernel;
+use qemu::Machine;
+
+const EXAMPLES: &str = "\
+Examples:
+  cargo xtask guest
+  cargo xtask guest --suite guest_measure --kernel 6.12
+  cargo xtask guest --append pti=on -- target/debug/ktoll measure 'syscall.*'
+  cargo xtask guest --with strace -- sh -c 'strace -c true'
+  make -C \"$(cargo xtask guest --headers 6.1)\" M=\"$PWD/my-module\"";
+
+/// Names the kernels to use where `--kernel` cannot be given, as under `scripts/test`.
+const KERNELS_VARIABLE: &str = "KTOLL_GUEST_KERNELS";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// 6.1, 6.12 or the path of a kernel image; may be repeated [default: 6.1 and 6.12]
+    #[arg(long)]
+    kernel: Vec<String>,
+    /// More arguments for the kernel
+    #[arg(long, value_name = "ARGS")]
+    append: Option<String>,
+    /// QEMU's -smp, such as 4,threads=2 [default: 2]
+    #[arg(long, value_name = "SPEC")]
+    smp: Option<String>,
+    /// QEMU's -cpu [default: max]
+    #[arg(long, value_name = "SPEC")]
+    cpu: Option<String>,
+    /// A program, file or folder to place in the guest; may be repeated
+    #[arg(long, value_name = "FILE")]
+    with: Vec<PathBuf>,
+    /// The longest that one guest may run
+    #[arg(long, value_name = "SECS", default_value_t = 300)]
+    timeout: u64,
+    /// The guest's memory
+    #[arg(long, value_name = "MIB", default_value_t = 1024)]
+    memory: u32,
+    /// Run this suite only; may be repeated
+    #[arg(long, value_name = "NAME")]
+    suite: Vec<String>,
+    /// Print the folder that builds modules for a kernel, and boot nothing
+    #[arg(long, value_name = "KERNEL", exclusive = true)]
+    headers: Option<String>,
+    /// The command to run or, after --suite, arguments for its tests [default: every suite]
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<String>,
+}
+
+impl Args {
+    /// The kernels that the user chose, if any.
+    fn kernels(&self) -> Option<Vec<String>> {
+        let variable = std::env::var(KERNELS_VARIABLE).unwrap_or_default();
+        let listed = variable.split_whitespace().map(str::to_owned).collect();
+        [self.kernel.clone(), listed].into_iter().find(|names| !names.is_empty())
+    }
+
+    /// A machine with the given settings, and the user's on top.
+    fn machine(&self, append: &str, smp: &str, cpu: &str) -> Machine {
+        Machine {
+            append: [append, self.append.as_deref().unwrap_or("")].join(" ").trim().to_owned(),
+            smp: self.smp.as_deref().unwrap_or(smp).to_owned(),
+            cpu: self.cpu.as_deref().unwrap_or(cpu).to_owned(),
+            memory_mib: self.memory,
+            timeout: Duration::from_secs(self.timeout),
+        }
+    }
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    if let Some(name) = &args.headers {
+        println!("{}", Kernel::get(name)?.headers()?.display());
+        return Ok(());
+    }
+    let suites = args.command.is_empty() || !args.suite.is_empty();
+    let mut failures = Vec::new();
+    for boot in if suites { suite::boots(args)? } else { command_boots(args)? } {
+        failures.extend(boot.run()?.iter().map(|fault| format!("{boot}: {fault}")));
+    }
+    ensure!(failures.is_empty(), "{}", failures.join("\n"));
+    Ok(())
+}
+
+fn command_boots(args: &Args) -> Result<Vec<Boot>> {
+    let job = Job {
+        name: args.command[0].clone(),
+        words: args.command.clone(),
+        folder: std::env::current_dir()?,
+        files: args.with.clone(),
+    };
+    let boot = |name: &String| {
+        let machine = args.machine("", qemu::DEFAULT_SMP, qemu::DEFAULT_CPU);
+        Ok(Boot { kernel: Kernel::get(name)?, machine, jobs: vec![job.clone()] })
+    };
+    args.kernels().unwrap_or(kernel::SERIES.map(str::to_owned).into()).iter().map(boot).collect()
+}
+
+/// Where kernels are cached, and the last guest's logs are kept.
+fn cache() -> PathBuf {
+    shell::target().join("guest")
+}
+
+/// Keeps other processes from `activity` until the file is dropped.
+fn lock(activity: &str) -> Result<File> {
+    fs::create_dir_all(cache())?;
+    let path = cache().join(activity).with_extension("lock");
+    let file = File::create(&path).with_context(|| format!("cannot create {}", path.display()))?;
+    match file.try_lock() {
+        Err(TryLockError::WouldBlock) => {
+            eprintln!("guest: waiting for another {activity} to end");
+            file.lock()?;
+        }
+        outcome => outcome?,
+    }
+    Ok(file)
+}
+
+/// Makes `folder` anew, with nothing in it.
+fn empty_folder(folder: &std::path::Path) -> Result<()> {
+    if folder.exists() {
+        fs::remove_dir_all(folder)?;
+    }
+    fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
+}

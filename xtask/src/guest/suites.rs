@@ -1,0 +1,8 @@
+//! Every suite that runs in guests. `docs/guests.md` says how to add one.
+
+use super::suite::Suite;
+
+pub const SUITES: &[Suite] = &[
+    // One entry for each test target and way of booting it.
+    Suite::new("ktoll", "guest_measure"),
+];
