@@ -126,7 +126,7 @@ fn is_system_function(name: &str, call: &str) -> bool {
     // The compiler's copies of a C function have suffixes, as in `sysmalloc_mmap.constprop.0`.
     let stem = name.split(['.', '@']).next().unwrap_or(name);
     let is_mangled = starts_with_any(name, &["_Z", "_R"])
-        && !starts_with_any(name, &["_ZNSt", "_ZSt", "_ZN3std", "_ZN4core"]);
+        && !starts_with_any(name, &["_ZNS", "_ZS", "_ZN3std", "_ZN4core"]);
     !is_mangled
         && (stem == call || C_FUNCTIONS.contains(&stem) || starts_with_any(name, SYSTEM_PREFIXES))
 }
