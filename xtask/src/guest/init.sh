@@ -30,7 +30,7 @@ ip link set lo up
 hostname guest
 
 stdout=/dev/ttyS1 stderr=/dev/ttyS2 report=/dev/ttyS3
-for port in $stdout $stderr $report; do stty -F $port raw -echo 115200; done
+for port in $stdout $stderr $report; do stty -F "$port" raw -echo 115200; done
 mkfifo -m 666 /.guest/stdout /.guest/stderr
 
 # Usage: job FOLDER WORD...

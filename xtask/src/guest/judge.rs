@@ -91,3 +91,68 @@ fn has(line: &str, texts: &[&str]) -> bool {
 fn level(line: &str) -> Option<u32> {
     Some(line.strip_prefix('<')?.split_once('>')?.0.parse::<u32>().ok()? % 8)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn judge(report: &str, console: &str) -> Vec<String> {
+        let outcome = Outcome { report: report.into(), console: console.into(), timed_out: None };
+        faults(&["job"], &outcome)
+    }
+
+    fn logged(during_boot: &str, during_job: &str) -> Vec<String> {
+        judge(&format!("status 0\n{during_boot}\n<14>[ 2.0] {START}\n{during_job}\nend\n"), "")
+    }
+
+    #[test]
+    fn a_warning_fails_only_once_the_command_has_started() {
+        for priority in [0, 3, 4, 12] {
+            let line = format!("<{priority}>[ 1.0] something is odd");
+            assert!(logged(&line, "").is_empty());
+            assert_eq!(logged("", &line), [format!("kernel log: {line}")]);
+        }
+        for priority in [5, 6, 7, 13] {
+            assert!(logged("", &format!("<{priority}>[ 3.0] all is well")).is_empty());
+        }
+    }
+
+    #[test]
+    fn an_alarm_fails_at_any_time_and_level() {
+        for message in [
+            "WARNING: CPU: 0 PID: 1 at mm/slub.c:10",
+            "BUG: scheduling while atomic: job/9/0x2",
+            "kernel BUG at fs/open.c:1!",
+            "Oops: 0002 [#1] SMP",
+            "Kernel panic - not syncing: Fatal exception",
+            "WARNING: possible circular locking dependency detected",
+            "rcu: INFO: rcu_preempt self-detected stall on CPU",
+            "INFO: task job:9 blocked for more than 120 seconds.",
+        ] {
+            let line = format!("<6>[ 1.0] {message}");
+            assert_eq!(logged(&line, "").len(), 1, "{message}");
+            assert_eq!(logged("", &line).len(), 1, "{message}");
+            assert!(judge("", message).contains(&format!("console: {message}")));
+        }
+    }
+
+    #[test]
+    fn a_module_may_taint_the_kernel_and_no_more() {
+        assert!(logged("", "<4>[ 3.0] demo: loading out-of-tree module taints kernel.").is_empty());
+        assert_eq!(logged("", "<4>[ 3.0] demo: module is not what it seems").len(), 1);
+    }
+
+    #[test]
+    fn missing_evidence_fails() {
+        assert_eq!(judge("", "")[0], "job did not finish");
+        assert!(judge(&format!("status 0\n{START}\n"), "")[0].contains("without handing over"));
+        assert!(judge("status 0\n<6>[ 9.0] later\nend\n", "")[0].contains("overflowed"));
+    }
+
+    #[test]
+    fn each_job_answers_for_its_own_status() {
+        let report = format!("status 0\nstatus 101\n{START}\nend\n");
+        let outcome = Outcome { report, ..Outcome::default() };
+        assert_eq!(faults(&["first", "second"], &outcome), ["second failed with status 101"]);
+    }
+}

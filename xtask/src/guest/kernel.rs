@@ -60,8 +60,13 @@ impl Kernel {
     }
 }
 
-/// Debian's makefile names the shared headers by the path that they would be installed at.
+/// Makes the headers in `build` work from `root`, with no other package of theirs installed.
 fn relocate(build: &Path, root: &Path) -> Result<()> {
+    // Where it finds a vmlinux, kbuild wants pahole, to give modules BTF that ours do not need.
+    if build.join("vmlinux").exists() {
+        fs::remove_file(build.join("vmlinux"))?;
+    }
+    // The makefile names the shared headers by the path that they would be installed at.
     let makefile = build.join("Makefile");
     let text = fs::read_to_string(&makefile)?;
     Ok(fs::write(makefile, text.replace(" /usr/src/", &format!(" {}/usr/src/", root.display())))?)

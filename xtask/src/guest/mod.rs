@@ -9,9 +9,11 @@ mod kernel;
 mod qemu;
 mod suite;
 mod suites;
+#[cfg(test)]
+mod tests;
 
 use std::fs::{self, File, TryLockError};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -136,7 +138,7 @@ fn lock(activity: &str) -> Result<File> {
 }
 
 /// Makes `folder` anew, with nothing in it.
-fn empty_folder(folder: &std::path::Path) -> Result<()> {
+fn empty_folder(folder: &Path) -> Result<()> {
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }
