@@ -1,0 +1,94 @@
+//! An ELF file that holds code.
+
+use std::ops::Range;
+
+use framehop::ExplicitModuleSectionInfo;
+use object::{Object, ObjectSection, ObjectSegment};
+
+use crate::arch::CALL_INSTRUCTIONS;
+use crate::go::GoTable;
+use crate::mapped::Bytes;
+
+struct Segment {
+    in_file: Range<u64>,
+    address: u64,
+}
+
+pub(crate) struct Binary {
+    pub(crate) bytes: Bytes,
+    /// Its separate debug file.
+    pub(crate) debug: Option<Bytes>,
+    pub(crate) go: Option<GoTable>,
+    /// The lowest address that it is linked at.
+    pub(crate) base: u64,
+    segments: Vec<Segment>,
+}
+
+pub(crate) fn parse(bytes: &Bytes) -> Option<object::File<'_>> {
+    object::File::parse(&**bytes).ok()
+}
+
+impl Binary {
+    pub(crate) fn new(bytes: Bytes) -> Option<Self> {
+        let elf = parse(&bytes)?;
+        let segments: Vec<_> = elf
+            .segments()
+            .filter_map(|segment| {
+                let (offset, size) = segment.file_range();
+                segment.address().checked_add(size)?;
+                Some(Segment {
+                    in_file: offset..offset.checked_add(size)?,
+                    address: segment.address(),
+                })
+            })
+            .collect();
+        let base = segments.iter().map(|segment| segment.address).min()?;
+        let go = GoTable::new(&elf, &bytes);
+        Some(Self { bytes, debug: None, go, base, segments })
+    }
+
+    /// The address that the file's own tables use for the byte at an offset.
+    pub(crate) fn address_of(&self, offset: u64) -> Option<u64> {
+        let segment = self.segments.iter().find(|segment| segment.in_file.contains(&offset))?;
+        Some(segment.address + (offset - segment.in_file.start))
+    }
+
+    /// Whether a system call instruction ends just before `ip`, or starts at it, as it does when
+    /// the call is to be restarted.
+    pub(crate) fn calls_kernel_at(&self, ip: u64) -> bool {
+        let halves = self.segments.iter().find_map(|segment| {
+            let offset = segment.in_file.start.checked_add(ip.checked_sub(segment.address)?)?;
+            let offset = Some(offset).filter(|&offset| offset <= segment.in_file.end)?;
+            self.bytes.split_at_checked(offset.try_into().ok()?)
+        });
+        halves.is_some_and(|(before, after)| {
+            CALL_INSTRUCTIONS.iter().any(|call| before.ends_with(call) || after.starts_with(call))
+        })
+    }
+
+    pub(crate) fn unwind_tables(&self) -> ExplicitModuleSectionInfo<Bytes> {
+        let elf = parse(&self.bytes);
+        let section = |name| elf.as_ref()?.section_by_name(name);
+        let data = |name| self.bytes.slice(section(name)?.file_range()?);
+        let addresses = |name| {
+            let section = section(name)?;
+            Some(section.address()..section.address().checked_add(section.size())?)
+        };
+        ExplicitModuleSectionInfo {
+            base_svma: self.base,
+            text_svma: addresses(".text"),
+            got_svma: addresses(".got"),
+            eh_frame_svma: addresses(".eh_frame"),
+            eh_frame: data(".eh_frame"),
+            eh_frame_hdr_svma: addresses(".eh_frame_hdr"),
+            eh_frame_hdr: data(".eh_frame_hdr"),
+            debug_frame: data(".debug_frame"),
+            ..Default::default()
+        }
+    }
+
+    /// The file and its debug file.
+    pub(crate) fn files(&self) -> impl DoubleEndedIterator<Item = &Bytes> {
+        std::iter::once(&self.bytes).chain(&self.debug)
+    }
+}

@@ -1,0 +1,140 @@
+//! Go's table of functions and lines, which stripping leaves in place.
+//!
+//! The layout is that of `pcHeader` and `_func` in Go's runtime, from 1.18 on, for 64-bit programs.
+
+use gimli::{EndianSlice, LittleEndian, Reader};
+use object::{Object, ObjectSection, ObjectSymbol};
+
+use crate::mapped::Bytes;
+
+const MAGICS: [u32; 2] = [0xffff_fff0, 0xffff_fff1];
+
+// Offsets in the header.
+const INSTRUCTION_SIZE: usize = 6;
+const POINTER_SIZE: usize = 7;
+const FUNCTION_COUNT: usize = 8;
+const TEXT_START: usize = 24;
+const NAMES: usize = 32;
+const UNITS: usize = 40;
+const FILES: usize = 48;
+const SERIES: usize = 56;
+const FUNCTIONS: usize = 64;
+
+// Offsets in a function's entry.
+const NAME: usize = 4;
+const FRAME_SIZE_SERIES: usize = 16;
+const FILE_SERIES: usize = 20;
+const LINE_SERIES: usize = 24;
+const UNIT: usize = 32;
+
+pub(crate) struct GoTable {
+    bytes: Bytes,
+    text_start: u64,
+}
+
+/// The function that holds an address.
+pub(crate) struct GoFunction<'a> {
+    table: &'a GoTable,
+    entry: &'a [u8],
+    /// How far into the function the address is.
+    offset: u64,
+}
+
+fn u32_at(bytes: &[u8], offset: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
+}
+
+fn u64_at(bytes: &[u8], offset: usize) -> Option<u64> {
+    Some(u64::from_le_bytes(*bytes.get(offset..)?.first_chunk()?))
+}
+
+impl GoTable {
+    pub(crate) fn new(elf: &object::File, file: &Bytes) -> Option<Self> {
+        let section = [".gopclntab", ".data.rel.ro.gopclntab"]
+            .iter()
+            .find_map(|name| elf.section_by_name(name))?;
+        let bytes = file.slice(section.file_range()?)?;
+        if !MAGICS.contains(&u32_at(&bytes, 0)?) || bytes.get(POINTER_SIZE) != Some(&8) {
+            return None;
+        }
+        let mut table = Self { text_start: u64_at(&bytes, TEXT_START)?, bytes };
+        if table.text_start == 0 {
+            table.text_start = table.find_text(elf)?;
+        }
+        Some(table)
+    }
+
+    /// Where Go's code starts, if the header leaves that to the loader.
+    fn find_text(&self, elf: &object::File) -> Option<u64> {
+        if let Some(symbol) = elf.symbol_by_name("runtime.text") {
+            return Some(symbol.address());
+        }
+        // That is the section's start only if no C code shares the section.
+        let text = elf.section_by_name(".text")?;
+        let go_size = u32_at(self.index()?.last()?, 0)?;
+        (text.size().abs_diff(go_size.into()) < 64).then(|| text.address())
+    }
+
+    fn part(&self, field: usize) -> Option<&[u8]> {
+        self.bytes.get(usize::try_from(u64_at(&self.bytes, field)?).ok()?..)
+    }
+
+    /// Each function's start and the place of its entry, then the end of the last.
+    fn index(&self) -> Option<&[[u8; 8]]> {
+        let count = usize::try_from(u64_at(&self.bytes, FUNCTION_COUNT)?).ok()?;
+        self.part(FUNCTIONS)?.as_chunks().0.get(..=count)
+    }
+
+    fn string(&self, part: usize, offset: u32) -> Option<String> {
+        let text = std::ffi::CStr::from_bytes_until_nul(self.part(part)?.get(offset as usize..)?);
+        Some(text.ok()?.to_string_lossy().into_owned())
+    }
+
+    pub(crate) fn function(&self, address: u64) -> Option<GoFunction<'_>> {
+        let wanted = u32::try_from(address.checked_sub(self.text_start)?).ok()?;
+        let index = self.index()?;
+        let next = index.partition_point(|pair| u32_at(pair, 0) <= Some(wanted));
+        index.get(next)?;
+        let pair = index.get(next.checked_sub(1)?)?;
+        Some(GoFunction {
+            table: self,
+            entry: self.part(FUNCTIONS)?.get(u32_at(pair, 4)? as usize..)?,
+            offset: wanted.checked_sub(u32_at(pair, 0)?)?.into(),
+        })
+    }
+}
+
+impl GoFunction<'_> {
+    pub(crate) fn name(&self) -> Option<String> {
+        self.table.string(NAMES, u32_at(self.entry, NAME)?)
+    }
+
+    pub(crate) fn file(&self) -> Option<String> {
+        let number = u32_at(self.entry, UNIT)?.checked_add(self.value(FILE_SERIES)?)?;
+        self.table.string(FILES, u32_at(self.table.part(UNITS)?, number as usize * 4)?)
+    }
+
+    pub(crate) fn line(&self) -> Option<u32> {
+        self.value(LINE_SERIES)
+    }
+
+    /// Whether it has pushed nothing, not even a frame pointer.
+    pub(crate) fn is_frameless(&self) -> bool {
+        self.value(FRAME_SIZE_SERIES) == Some(0)
+    }
+
+    /// A series is pairs of varints: a zigzag change of value, and the instructions it holds for.
+    fn value(&self, field: usize) -> Option<u32> {
+        let start = u32_at(self.entry, field).filter(|&start| start != 0)?;
+        let mut series =
+            EndianSlice::new(self.table.part(SERIES)?.get(start as usize..)?, LittleEndian);
+        let instruction_size = u64::from(*self.table.bytes.get(INSTRUCTION_SIZE)?);
+        let (mut value, mut end) = (-1_i64, 0_u64);
+        while end <= self.offset {
+            let change = series.read_uleb128().ok().filter(|&change| change != 0 || end == 0)?;
+            value = value.checked_add((change >> 1) as i64 ^ -((change & 1) as i64))?;
+            end = end.checked_add(series.read_uleb128().ok()?.checked_mul(instruction_size)?)?;
+        }
+        value.try_into().ok()
+    }
+}

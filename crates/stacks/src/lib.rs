@@ -1,0 +1,25 @@
+//! Turns samples of a user stack, taken at system calls, into functions and lines.
+//!
+//! An [`Unwinder`] works while the program runs and keeps only addresses. [`Symbols`] names them
+//! afterwards, when the program may be gone.
+
+mod arch;
+mod binary;
+mod debug_file;
+mod go;
+mod image;
+mod jit;
+mod language;
+mod mapped;
+mod maps;
+mod modules;
+mod names;
+mod sample;
+mod table;
+mod unwinder;
+
+pub use language::language;
+pub use names::Symbols;
+pub use sample::{Registers, Sample};
+pub use table::StackId;
+pub use unwinder::Unwinder;

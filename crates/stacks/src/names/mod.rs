@@ -1,0 +1,145 @@
+//! Gives stacks their functions, files and lines.
+
+mod dwarf;
+mod symbol_table;
+
+use std::collections::{BTreeMap, HashMap};
+
+use ktoll_record::Frame;
+
+use self::dwarf::Dwarf;
+use self::symbol_table::SymbolTable;
+use crate::StackId;
+use crate::binary::Binary;
+use crate::mapped::Bytes;
+use crate::modules::{Contents, Location, ModuleId, Modules};
+use crate::table::Table;
+
+/// How many bytes of compressed debug information may be expanded, over all modules.
+const EXPANSION_BUDGET: u64 = 32 << 20;
+/// Mapped pages count as our memory, so they are given back after this many lookups.
+const RELEASE_EVERY: usize = 64;
+/// Longer names, which templates can produce, are cut to this many bytes.
+const MAX_NAME: usize = 512;
+
+/// Names the stacks that an [`Unwinder`](crate::Unwinder) collected. Files are parsed on demand.
+pub struct Symbols {
+    modules: Modules,
+    table: Table,
+    sources: HashMap<ModuleId, Sources>,
+    /// The addresses in each process's generated code, with their names.
+    generated: HashMap<ModuleId, BTreeMap<u64, Option<String>>>,
+    named: HashMap<Location, Vec<Frame>>,
+    expansion_budget: u64,
+}
+
+impl Symbols {
+    pub(crate) fn new(modules: Modules, table: Table) -> Self {
+        modules.release();
+        let mut generated: HashMap<_, BTreeMap<_, _>> = HashMap::new();
+        for location in table.locations() {
+            if let Contents::Jit(_) = modules.get(location.module).contents {
+                generated.entry(location.module).or_default().insert(location.offset, None);
+            }
+        }
+        for (&id, addresses) in &mut generated {
+            if let Contents::Jit(map) = &modules.get(id).contents {
+                map.name(addresses);
+            }
+        }
+        Self {
+            modules,
+            table,
+            sources: HashMap::new(),
+            generated,
+            named: HashMap::new(),
+            expansion_budget: EXPANSION_BUDGET,
+        }
+    }
+
+    /// A stack's frames, innermost first, with inlined functions expanded and names demangled.
+    ///
+    /// A frame's offset lies inside its call instruction, and is what `addr2line` takes.
+    pub fn frames(&mut self, id: StackId) -> Vec<Frame> {
+        let mut frames = Vec::new();
+        for &location in self.table.get(id).as_deref().unwrap_or_default() {
+            if !self.named.contains_key(&location) {
+                let named = self.name(location);
+                self.named.insert(location, named);
+                if self.named.len().is_multiple_of(RELEASE_EVERY) {
+                    self.modules.release();
+                }
+            }
+            frames.extend_from_slice(&self.named[&location]);
+        }
+        frames
+    }
+
+    fn name(&mut self, Location { module: id, offset }: Location) -> Vec<Frame> {
+        let module = self.modules.get(id);
+        let mut frames = match module.binary() {
+            Some(binary) if binary.files().all(Bytes::is_intact) => {
+                let load = || Sources::new(binary, &mut self.expansion_budget);
+                self.sources.entry(id).or_insert_with(load).frames(binary, offset)
+            }
+            _ => {
+                let function =
+                    self.generated.get(&id).and_then(|names| names.get(&offset)?.clone());
+                vec![Frame { function, ..Frame::default() }]
+            }
+        };
+        for frame in &mut frames {
+            frame.function =
+                frame.function.as_deref().filter(|name| !name.is_empty()).map(readable);
+            frame.module = Some(module.name.clone());
+            frame.offset = Some(offset);
+        }
+        frames.shrink_to_fit();
+        frames
+    }
+}
+
+fn readable(name: &str) -> String {
+    let mangled = name.starts_with("_Z") || name.starts_with("_R");
+    let name = if mangled { addr2line::demangle_auto(name.into(), None) } else { name.into() };
+    if name.len() <= MAX_NAME {
+        return name.into_owned();
+    }
+    format!("{}…", &name[..name.floor_char_boundary(MAX_NAME)])
+}
+
+/// What one binary says about its code.
+struct Sources {
+    dwarf: Option<Dwarf>,
+    symbols: Option<SymbolTable>,
+}
+
+impl Sources {
+    fn new(binary: &Binary, expansion_budget: &mut u64) -> Self {
+        let sources = Self {
+            dwarf: binary.files().rev().find_map(|file| Dwarf::new(file, expansion_budget)),
+            symbols: binary.files().rev().find_map(SymbolTable::new),
+        };
+        binary.files().for_each(Bytes::release);
+        sources
+    }
+
+    /// The functions at an address, innermost first. There is always one, if only a nameless one.
+    fn frames(&self, binary: &Binary, address: u64) -> Vec<Frame> {
+        let mut frames = self.dwarf.as_ref().map(|dwarf| dwarf.frames(address)).unwrap_or_default();
+        let mut outer = frames.pop().unwrap_or_default();
+        if outer.function.is_none()
+            && let Some(function) = binary.go.as_ref().and_then(|go| go.function(address))
+        {
+            (outer.function, outer.file, outer.line) =
+                (function.name(), function.file(), function.line());
+        }
+        // Debug information knows `write` by an inner name, such as `__GI___libc_write`.
+        if outer.function.as_ref().is_none_or(|name| name.starts_with("__")) {
+            let symbol = self.symbols.as_ref().and_then(|symbols| symbols.name(address));
+            outer.function = symbol.or(outer.function);
+        }
+        frames.push(outer);
+        frames
+    }
+}

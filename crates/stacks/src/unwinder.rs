@@ -1,0 +1,154 @@
+//! Walks sampled stacks.
+
+use std::collections::HashMap;
+use std::num::NonZeroU64;
+
+use framehop::{CacheNative, FrameAddress, MayAllocateDuringUnwind, Unwinder as _};
+
+use crate::image::Image;
+use crate::modules::{Contents, Location, Modules};
+use crate::table::Table;
+use crate::{Registers, Sample, StackId, Symbols, arch};
+
+const MAX_DEPTH: usize = 128;
+const MAX_IMAGES: usize = 1024;
+/// Mapped pages count as our memory, so they are given back after this many samples.
+const RELEASE_EVERY: u64 = 4096;
+
+type Rules = CacheNative<MayAllocateDuringUnwind>;
+
+/// Reduces samples to [`StackId`]s, in bounded memory.
+pub struct Unwinder {
+    images: HashMap<u64, Image>,
+    modules: Modules,
+    rules: Rules,
+    table: Table,
+    samples: u64,
+}
+
+impl Default for Unwinder {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Unwinder {
+    /// An unwinder that has seen no process.
+    pub fn new() -> Self {
+        Self {
+            images: HashMap::new(),
+            modules: Modules::new(),
+            rules: Rules::new(),
+            table: Table::default(),
+            samples: 0,
+        }
+    }
+
+    /// Walks the stack as far as the sample reaches, to at most 128 frames.
+    ///
+    /// `None` means that the process ended or became another program before its mappings could be
+    /// read, that the sample was not taken at a system call, or that the table of stacks is full.
+    pub fn unwind(&mut self, sample: &Sample) -> Option<StackId> {
+        self.make_room(sample.image);
+        let image = self.images.entry(sample.image).or_insert_with(Image::new);
+        image.refresh_if_old(sample, &mut self.modules);
+
+        let mut stack: Vec<Location> = Vec::with_capacity(MAX_DEPTH);
+        let mut registers = sample.registers;
+        // Each address is the one after a call, so the byte before it belongs to the call.
+        while stack.len() < MAX_DEPTH
+            && let Some(address) = registers.ip.checked_sub(1)
+            && let Some(location) = image.locate(address, sample, &mut self.modules)
+        {
+            let module = self.modules.get(location.module);
+            let checked = stack.iter().any(|inner| inner.module == location.module);
+            if !checked && !module.is_intact() {
+                break;
+            }
+            let innermost = stack.is_empty();
+            // If there is no system call here, these are not the mappings that the sample saw.
+            if innermost
+                && module
+                    .binary()
+                    .is_some_and(|binary| !binary.calls_kernel_at(location.offset + 1))
+            {
+                return None;
+            }
+            stack.push(location);
+            let step = Step { sample, registers, location, innermost };
+            match step.caller(&self.modules, &mut self.rules) {
+                Some(caller) if innermost || caller.sp > registers.sp => registers = caller,
+                _ => break,
+            }
+        }
+        if stack.is_empty() { None } else { self.table.intern(&stack) }
+    }
+
+    /// Drops what is known of an address space that has ended. Its stacks can still be named.
+    pub fn forget(&mut self, image: u64) {
+        self.images.remove(&image);
+    }
+
+    /// Ends sampling, so that the stacks can be named.
+    pub fn into_symbols(self) -> Symbols {
+        Symbols::new(self.modules, self.table)
+    }
+
+    fn make_room(&mut self, image: u64) {
+        self.samples += 1;
+        if self.samples.is_multiple_of(RELEASE_EVERY) {
+            self.modules.release();
+        }
+        if self.images.len() >= MAX_IMAGES
+            && !self.images.contains_key(&image)
+            && let Some((&idlest, _)) = self.images.iter().min_by_key(|(_, image)| image.read_at())
+        {
+            self.forget(idlest);
+        }
+    }
+}
+
+/// One frame, on the way to its caller.
+struct Step<'a> {
+    sample: &'a Sample<'a>,
+    registers: Registers,
+    location: Location,
+    innermost: bool,
+}
+
+impl Step<'_> {
+    fn caller(&self, modules: &Modules, rules: &mut Rules) -> Option<Registers> {
+        let module = modules.get(self.location.module);
+        let by_frame_pointer = || self.sample.follow_frame_pointer(self.registers);
+        if self.sample.word_size() == 4 {
+            let in_vdso = self.innermost && module.name == "[vdso]";
+            return if in_vdso { arch::leave_compat_vdso(self.sample) } else { by_frame_pointer() };
+        }
+        let binary = match &module.contents {
+            Contents::Binary(binary) => binary,
+            Contents::Jit(_) => return by_frame_pointer(),
+            // Compiled code may keep no frame pointer, and following one would skip callers.
+            Contents::Unreadable => return None,
+        };
+        match binary.go.as_ref().and_then(|go| go.function(self.location.offset)) {
+            Some(function) if self.innermost && function.is_frameless() => {
+                arch::leave_leaf(self.sample)
+            }
+            Some(_) => by_frame_pointer(),
+            None => self.by_tables(modules, rules),
+        }
+    }
+
+    fn by_tables(&self, modules: &Modules, rules: &mut Rules) -> Option<Registers> {
+        let address = modules.table_address(self.location);
+        let address = if self.innermost {
+            FrameAddress::InstructionPointer(address)
+        } else {
+            FrameAddress::ReturnAddress(NonZeroU64::new(address + 1)?)
+        };
+        let mut registers = arch::to_framehop(self.registers);
+        let mut read = |address| self.sample.word(address).ok_or(());
+        let ip = modules.tables.unwind_frame(address, &mut registers, rules, &mut read).ok()??;
+        Some(arch::from_framehop(ip, &registers))
+    }
+}
