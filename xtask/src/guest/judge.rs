@@ -36,7 +36,8 @@ const HARMLESS: &[&str] = &[
     ": module verification failed: signature and/or required key missing - tainting kernel",
     // The host paused an emulated CPU in the middle of a timer interrupt.
     "hrtimer: interrupt took ",
-    // The emulated AMD processor has no microcode against this flaw.
+    // Emulated processors, such as EPYC and Skylake, have no microcode against their flaws.
+    "RETBleed: WARNING: Spectre v2 mitigation leaves CPU vulnerable",
     "Speculative Return Stack Overflow: WARNING: See https://",
 ];
 
@@ -57,7 +58,7 @@ pub fn faults(jobs: &[&str], outcome: &Outcome) -> Vec<String> {
     let log: Vec<_> = lines.collect();
     if let Some((&"end", log)) = log.split_last() {
         faults.extend(log_faults(log));
-        // A job may have cleared the log, and a panic may follow the report.
+        // Only the console has what came after the report, such as a panic on the way down.
         let unlogged = |line: &&str| !log.iter().any(|logged| logged.ends_with(line));
         faults.extend(console_faults(outcome.console.lines().filter(unlogged)));
     } else {
