@@ -6,52 +6,67 @@ use std::str::FromStr;
 
 use ktoll_record::Record;
 
-use crate::{Entry, Style, csv, json, table};
+use crate::kind::Writer;
+use crate::{Entry, Kind, Style, csv, folded, json, svg, table};
 
 /// A form that a record can be written in.
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
     pub(crate) name: &'static str,
     pub(crate) extension: &'static str,
-    pub(crate) record: fn(&Record, &Style) -> String,
-    pub(crate) listing: Option<fn(&[Entry], &Style) -> String>,
+    pub(crate) writers: &'static [Writer],
 }
 
 /// Why there is no format for a request.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum FormatError {
     /// No format has this name.
-    #[error("unknown format {0:?}; use one of {names}", names = each(|f| f.name.to_owned()))]
+    #[error("unknown format {0:?}; use one of {names}", names = names(Format::ALL.iter().copied()))]
     UnknownName(String),
-    /// No format has the file's extension.
-    #[error(
-        "the extension names no format; end the name with one of {extensions}",
-        extensions = each(|f| format!(".{}", f.extension))
-    )]
-    UnknownExtension,
-    /// The format holds records only.
-    #[error("a list cannot be written as {0}")]
-    NoListing(Format),
+    /// No format that suits the kind has the file's extension.
+    #[error("the extension names no format for {0}; end the name with one of {list}", list = extensions(*.0))]
+    UnknownExtension(Kind),
+    /// The format cannot hold this kind.
+    #[error("{1} cannot be written as {0}; use one of {names}", names = names(Format::suiting(*.1)))]
+    Unsuitable(Format, Kind),
 }
 
-fn each(label: fn(&Format) -> String) -> String {
-    Format::ALL.iter().map(label).collect::<Vec<_>>().join(", ")
+fn names(formats: impl Iterator<Item = Format>) -> String {
+    formats.map(|format| format.name).collect::<Vec<_>>().join(", ")
+}
+
+fn extensions(kind: Kind) -> String {
+    let dotted = Format::suiting(kind).map(|format| format!(".{}", format.extension));
+    dotted.collect::<Vec<_>>().join(", ")
 }
 
 impl Format {
     /// Every format.
-    pub const ALL: &[Self] = &[table::FORMAT, json::FORMAT, csv::FORMAT];
+    pub const ALL: &[Self] =
+        &[table::FORMAT, json::FORMAT, csv::FORMAT, svg::FORMAT, folded::ON_CPU, folded::OFF_CPU];
+
+    /// The formats that can hold `kind`.
+    pub fn suiting(kind: Kind) -> impl Iterator<Item = Self> {
+        Self::ALL.iter().filter_map(move |format| format.check(kind).ok())
+    }
 
     /// The name that `--format` takes.
     pub fn name(&self) -> &'static str {
         self.name
     }
 
-    /// The format that a file's extension names, in either case.
-    pub fn for_path(path: &Path) -> Result<Self, FormatError> {
+    /// This format, if it can hold `kind`. Rendering that kind then cannot fail.
+    pub fn check(self, kind: Kind) -> Result<Self, FormatError> {
+        let suits = self.writers.iter().any(|writer| writer.takes(kind));
+        suits.then_some(self).ok_or(FormatError::Unsuitable(self, kind))
+    }
+
+    /// The format for `kind` that a file's extension names, in either case.
+    pub fn for_path(path: &Path, kind: Kind) -> Result<Self, FormatError> {
         let extension = path.extension().unwrap_or_default();
-        let found = Self::ALL.iter().find(|f| extension.eq_ignore_ascii_case(f.extension));
-        found.copied().ok_or(FormatError::UnknownExtension)
+        let found = Self::suiting(kind).find(|f| extension.eq_ignore_ascii_case(f.extension));
+        found.ok_or(FormatError::UnknownExtension(kind))
     }
 }
 
@@ -70,16 +85,18 @@ impl fmt::Display for Format {
     }
 }
 
-/// A record as text, with a final newline.
-pub fn render(record: &Record, format: Format, style: &Style) -> String {
-    (format.record)(record, style)
+/// A record as text, in whole lines.
+pub fn render(record: &Record, format: Format, style: &Style) -> Result<String, FormatError> {
+    let text = format.writers.iter().find_map(|writer| writer.record(record, style));
+    text.ok_or(FormatError::Unsuitable(format, Kind::of(record)))
 }
 
-/// Names and their descriptions as text, with a final newline.
+/// Names and their descriptions as text, in whole lines.
 pub fn render_listing(
     entries: &[Entry],
     format: Format,
     style: &Style,
 ) -> Result<String, FormatError> {
-    format.listing.map(|listing| listing(entries, style)).ok_or(FormatError::NoListing(format))
+    let text = format.writers.iter().find_map(|writer| writer.listing(entries, style));
+    text.ok_or(FormatError::Unsuitable(format, Kind::Listing))
 }

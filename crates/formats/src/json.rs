@@ -1,12 +1,14 @@
 //! JSON: the whole record, and the only form that loses nothing.
 
+use ktoll_record::Record;
+
+use crate::kind::Writer;
 use crate::{Entry, Format, Style};
 
 pub(crate) const FORMAT: Format = Format {
     name: "json",
     extension: "json",
-    record: |record, _| record.to_json(),
-    listing: Some(listing),
+    writers: &[Writer::AnyRecord(Record::to_json), Writer::Listing(listing)],
 };
 
 fn listing(entries: &[Entry], _: &Style) -> String {

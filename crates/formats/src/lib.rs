@@ -1,14 +1,21 @@
 //! Renders ktoll's records as text: one file a format. Nothing here touches the kernel or prints.
 
 mod csv;
+mod flame;
+mod folded;
 mod format;
 mod json;
+mod kind;
 mod listing;
 mod number;
+mod stacks;
 mod style;
+mod svg;
 mod table;
+mod target;
 pub mod text;
 
 pub use format::{Format, FormatError, render, render_listing};
+pub use kind::Kind;
 pub use listing::Entry;
 pub use style::Style;

@@ -1,6 +1,7 @@
 //! Numbers as people read them.
 
 use ktoll_record::Nanos;
+use ktoll_record::text::count;
 
 /// A ratio or an average count: `0.2`, `3.5`, `112`, `24,000`.
 pub(crate) fn rounded(value: f64) -> String {
@@ -11,15 +12,22 @@ pub(crate) fn rounded(value: f64) -> String {
     }
     // Digits after the third are noise.
     let step = 10f64.powf((value.log10().floor() - 2.0).max(0.0));
-    let digits = format!("{:.0}", (value / step).round() * step);
-    let mut grouped = String::new();
-    for (index, digit) in digits.chars().enumerate() {
-        if index > 0 && (digits.len() - index) % 3 == 0 {
-            grouped.push(',');
-        }
-        grouped.push(digit);
-    }
-    grouped
+    count(((value / step).round() * step) as u64)
+}
+
+/// A share from 0 to 1. Only nothing is `0%`.
+pub(crate) fn percent(share: f64) -> String {
+    if share > 0.0 && share < 0.005 { "<1%".to_owned() } else { format!("{:.0}%", share * 100.0) }
+}
+
+/// A time, without digits or a unit if it is none at all.
+pub(crate) fn time(time: Nanos) -> String {
+    if time.0 == 0.0 { "0".to_owned() } else { time.to_string() }
+}
+
+/// A count and its noun: `1 thread`, `1,200 threads`.
+pub(crate) fn counted(number: u64, one: &str, many: &str) -> String {
+    format!("{} {}", count(number), if number == 1 { one } else { many })
 }
 
 /// How many of `unit` make `time`, where both are known and above 0.
@@ -29,7 +37,7 @@ pub(crate) fn ratio(time: Option<Nanos>, unit: Option<Nanos>) -> Option<f64> {
 
 /// Both ends in the unit of the higher: `0.95–1.10 µs`.
 pub(crate) fn range(low: Nanos, high: Nanos) -> String {
-    let (low_text, high_text) = (low.to_string(), high.to_string());
+    let (low_text, high_text) = (time(low), time(high));
     match (low_text.split_once(' '), high_text.split_once(' ')) {
         (Some((number, unit)), Some((_, same))) if unit == same => format!("{number}–{high_text}"),
         (Some((number, _)), _) if (1.0..10.0).contains(&(high / low)) => {

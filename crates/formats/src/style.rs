@@ -7,12 +7,14 @@ pub struct Style {
     pub width: usize,
     /// Whether to use ANSI colours.
     pub colour: bool,
+    /// The most rows in each of a profile's lists. `None` keeps each to a few.
+    pub rows: Option<usize>,
 }
 
 /// The style for a file or a pipe.
 impl Default for Style {
     fn default() -> Self {
-        Self { width: 100, colour: false }
+        Self { width: 100, colour: false, rows: None }
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::UNIX_EPOCH;
 
-use ktoll_formats::{Entry, Format, Style, render, render_listing};
+use ktoll_formats::{Entry, Format, Kind, Style, render, render_listing};
 use ktoll_record::{Body, Host, Method, Nanos, Params, Price, Prices, Record, Status};
 use textwrap::core::display_width;
 
@@ -114,7 +114,7 @@ fn named(name: &str) -> Format {
 }
 
 fn table(record: &Record, width: usize) -> String {
-    render(record, named("table"), &Style { width, colour: false })
+    render(record, named("table"), &Style { width, ..Style::default() }).unwrap()
 }
 
 #[test]
@@ -139,7 +139,8 @@ fn no_line_passes_the_width() {
 
 #[test]
 fn colour_changes_nothing_else() {
-    let coloured = render(&full(), named("table"), &Style { width: 80, colour: true });
+    let coloured =
+        render(&full(), named("table"), &Style { width: 80, colour: true, rows: None }).unwrap();
     let mut pieces = coloured.split('\x1b');
     let first = pieces.next().unwrap().to_owned();
     let plain = pieces.fold(first, |text, piece| text + piece.split_once('m').unwrap().1);
@@ -149,7 +150,7 @@ fn colour_changes_nothing_else() {
 
 #[test]
 fn outside_text_stays_text() {
-    let csv = render(&hostile(), named("csv"), &Style::default());
+    let csv = render(&hostile(), named("csv"), &Style::default()).unwrap();
     for text in [&table(&hostile(), 80), &csv] {
         assert!(!text.contains(['\x1b', '\u{9b}', '\u{202e}']), "{text:?}");
     }
@@ -164,28 +165,45 @@ fn outside_text_stays_text() {
 
 #[test]
 fn csv_leaves_unknown_figures_empty() {
-    insta::assert_snapshot!("csv", render(&restricted(), named("csv"), &Style::default()));
+    insta::assert_snapshot!("csv", render(&restricted(), named("csv"), &Style::default()).unwrap());
 }
 
 #[test]
 fn json_reads_back() {
-    let json = render(&full(), named("json"), &Style::default());
+    let json = render(&full(), named("json"), &Style::default()).unwrap();
     assert_eq!(Record::from_json(&json).unwrap(), full());
 }
 
 #[test]
 fn formats_are_found_by_name_and_extension() {
-    assert_eq!(Format::for_path(Path::new("a.b/c.JSON")).unwrap().name(), "json");
-    assert_eq!(Format::for_path(Path::new("c.txt")).unwrap().name(), "table");
-    let error = Format::for_path(Path::new("a.json/c")).unwrap_err().to_string();
+    assert_eq!(Format::for_path(Path::new("a.b/c.JSON"), Kind::Prices).unwrap().name(), "json");
+    assert_eq!(Format::for_path(Path::new("c.txt"), Kind::Prices).unwrap().name(), "table");
+    let error = Format::for_path(Path::new("a.json/c"), Kind::Prices).unwrap_err().to_string();
     assert!(error.ends_with(".txt, .json, .csv"), "{error}");
-    assert!("xml".parse::<Format>().unwrap_err().to_string().ends_with("table, json, csv"));
+    assert!("xml".parse::<Format>().unwrap_err().to_string().contains("table, json, csv"));
+}
+
+#[test]
+fn a_format_that_does_not_suit_is_refused_with_those_that_do() {
+    let error = render(&full(), named("svg"), &Style::default()).unwrap_err().to_string();
+    assert_eq!(error, "a price list cannot be written as svg; use one of table, json, csv");
+    assert!(Format::for_path(Path::new("a.svg"), Kind::Prices).is_err());
+    assert_eq!(Format::for_path(Path::new("a.svg"), Kind::Profile).unwrap().name(), "svg");
+    for &format in Format::ALL {
+        let style = Style::default();
+        assert_eq!(format.check(Kind::Prices).is_ok(), render(&full(), format, &style).is_ok());
+        assert_eq!(
+            format.check(Kind::Listing).is_ok(),
+            render_listing(&[], format, &style).is_ok()
+        );
+    }
 }
 
 #[test]
 fn a_narrow_listing_puts_descriptions_under_names() {
     let entries = [Entry { name: "syscall.getuid", description: "A null call" }];
-    let list = |width| render_listing(&entries, named("table"), &Style { width, colour: false });
+    let list =
+        |width| render_listing(&entries, named("table"), &Style { width, ..Style::default() });
     assert_eq!(list(80).unwrap(), "syscall.getuid  A null call\n");
     assert_eq!(list(24).unwrap(), "syscall.getuid\n  A null call\n");
 }

@@ -87,6 +87,8 @@ fn bad_arguments_are_refused_with_the_cause() {
         (&["--repetitions", "1000001"], "from 1 to 1000000"),
         (&["--cpus", "one"], "--cpus"),
         (&["--format", "xml"], "table, json, csv"),
+        (&["--format", "svg"], "table, json, csv]"),
+        (&["-o", "prices.svg"], "no format for a price list"),
     ] {
         let message = refusal(ktoll(&[&["measure"], args].concat()));
         assert!(message.contains(cause), "{args:?}: {message}");
@@ -113,6 +115,14 @@ fn a_file_takes_its_form_from_its_extension_and_has_normal_permissions() {
     assert!(fs::read_to_string(&path).unwrap().starts_with("case,params,status,ns,"));
     assert_eq!(mode(&path), mode(&normal));
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
+}
+
+#[test]
+fn every_file_asked_for_is_saved() {
+    let folder = tempdir().unwrap();
+    stdout(quick().current_dir(&folder).args(["-o", "a.csv", "-o", "a.json"]));
+    assert!(fs::read_to_string(folder.path().join("a.csv")).unwrap().starts_with("case,"));
+    assert!(saved(&folder.path().join("a.json")).prices().is_some());
 }
 
 #[test]

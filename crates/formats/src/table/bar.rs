@@ -1,4 +1,4 @@
-//! Bars on a logarithmic scale.
+//! Bars, on a linear or a logarithmic scale.
 
 use ktoll_record::Nanos;
 
@@ -18,10 +18,14 @@ impl LogScale {
         Self { end: Nanos(10f64.powf(longest.log10().ceil())) }
     }
 
-    /// A bar of at most `columns`, and never too short to see.
     pub fn bar(&self, time: Nanos, columns: usize) -> String {
         let share = (time / Self::START).log10() / (self.end / Self::START).log10();
-        let eighths = ((share.clamp(0.0, 1.0) * (columns * 8) as f64).round() as usize).max(1);
-        "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]
+        filled(share, columns)
     }
+}
+
+/// A bar that fills `share` of `columns`, and is never too short to see.
+pub(super) fn filled(share: f64, columns: usize) -> String {
+    let eighths = ((share.clamp(0.0, 1.0) * (columns * 8) as f64).round() as usize).max(1);
+    "█".repeat(eighths / 8) + EIGHTHS[eighths % 8]
 }

@@ -7,6 +7,10 @@ use crate::text::{align_left, align_right, width};
 /// Under this many columns, cells are one space apart instead of two.
 const CRAMPED: usize = 70;
 
+fn gap(total: usize) -> usize {
+    if total < CRAMPED { 1 } else { 2 }
+}
+
 pub(super) struct Column<Key> {
     pub key: Key,
     pub heading: &'static str,
@@ -26,10 +30,18 @@ pub(super) struct Grid<Key> {
 }
 
 impl<Key: Copy + PartialEq> Grid<Key> {
+    /// How long labels can be: what `columns` leave, but never too little to tell them apart.
+    pub fn room_for_labels(total: usize, columns: &[Column<Key>]) -> usize {
+        let shown = columns.iter().filter(|column| column.width > 0);
+        let used = shown.map(|column| gap(total) + column.width.max(width(column.heading))).sum();
+        total.saturating_sub(used).max(total * 2 / 5)
+    }
+
     /// Columns of width 0 have nothing to show and are left out.
     pub fn fit(total: usize, longest_label: usize, mut columns: Vec<Column<Key>>) -> Self {
-        let gap = if total < CRAMPED { 1 } else { 2 };
-        let label_width = longest_label.min(total * 3 / 5);
+        let gap = gap(total);
+        let room = Self::room_for_labels(total, &columns).max(total * 3 / 5);
+        let label_width = longest_label.min(room);
         columns.retain(|column| column.width > 0);
         for column in &mut columns {
             column.width = column.width.max(width(column.heading));
@@ -59,9 +71,23 @@ impl<Key: Copy + PartialEq> Grid<Key> {
 
     pub fn headings(&self, page: &mut Page) {
         if !self.columns.is_empty() {
-            let cells = self.cells(|column| (Ink::Faint, column.heading.to_owned()), page);
+            let cells = self.heading_cells(page);
             self.place(page, "", &cells);
         }
+    }
+
+    /// Adds the headings, with `title` beside them if it fits and above them if not.
+    pub fn titled_headings(&self, page: &mut Page, title: &str) {
+        if width(title) > self.label_width {
+            page.paragraph(Ink::Strong, "", title);
+            return self.headings(page);
+        }
+        let title = page.style.paint(Ink::Strong, &align_left(title, self.label_width));
+        page.line(&(title + &self.heading_cells(page)));
+    }
+
+    fn heading_cells(&self, page: &Page) -> String {
+        self.cells(|column| (Ink::Faint, column.heading.to_owned()), page)
     }
 
     /// Adds a row. `cell` gives the text for a column of a given width.

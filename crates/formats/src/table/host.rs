@@ -4,6 +4,7 @@ use ktoll_record::Host;
 
 use super::page::Page;
 use crate::style::Ink;
+use crate::text::list;
 
 pub(super) fn write(page: &mut Page, host: &Host) {
     let machine = [
@@ -28,8 +29,4 @@ pub(super) fn write(page: &mut Page, host: &Host) {
         page.paragraph(Ink::Plain, "", &software);
     }
     page.gap();
-}
-
-fn list(facts: impl IntoIterator<Item = Option<String>>) -> Option<String> {
-    facts.into_iter().flatten().reduce(|list, fact| format!("{list}, {fact}"))
 }

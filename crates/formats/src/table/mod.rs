@@ -5,25 +5,36 @@ mod grid;
 mod host;
 mod page;
 mod prices;
+mod profile;
 mod remarks;
 mod summary;
 
-use ktoll_record::{Body, Record};
+use ktoll_record::Record;
 
 use self::page::Page;
+use crate::kind::Writer;
 use crate::style::Ink;
 use crate::{Entry, Format, Style, text};
 
-pub(crate) const FORMAT: Format =
-    Format { name: "table", extension: "txt", record, listing: Some(listing) };
+pub(crate) const FORMAT: Format = Format {
+    name: "table",
+    extension: "txt",
+    writers: &[
+        Writer::Prices(|record, body, style| under_host(record, body, style, prices::write)),
+        Writer::Profile(|record, body, style| under_host(record, body, style, profile::write)),
+        Writer::Listing(listing),
+    ],
+};
 
-fn record(record: &Record, style: &Style) -> String {
+fn under_host<Body>(
+    record: &Record,
+    body: &Body,
+    style: &Style,
+    write: fn(&mut Page, &Body),
+) -> String {
     let mut page = Page::new(style);
     host::write(&mut page, &record.host);
-    match &record.body {
-        Body::Prices(prices) => prices::write(&mut page, prices),
-        Body::Profile(_) => {}
-    }
+    write(&mut page, body);
     page.finish()
 }
 

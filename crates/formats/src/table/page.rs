@@ -29,6 +29,17 @@ impl Page {
         }
     }
 
+    /// Adds a remark to the last line, or under it after `lead` if there is no room.
+    pub fn append(&mut self, ink: Ink, lead: &str, remark: &str) {
+        let last = self.text.lines().next_back().unwrap_or_default();
+        let beside = format!("  {}", text::printable(remark));
+        if text::width(last) + text::width(&beside) > self.style.columns() {
+            return self.paragraph(ink, lead, remark);
+        }
+        self.text.pop();
+        self.line(&self.style.paint(ink, &beside));
+    }
+
     /// Leaves one empty line after whatever came before.
     pub fn gap(&mut self) {
         if !self.text.is_empty() && !self.text.ends_with("\n\n") {

@@ -4,12 +4,12 @@ use std::num::NonZeroU64;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
-use ktoll_formats::Entry;
+use ktoll_formats::{Entry, Kind};
 use ktoll_host::CpuSet;
 use ktoll_measure::{Case, Options};
 use ktoll_record::{Body, Record};
 
-use crate::output::{Output, OutputArgs, Stream};
+use crate::output::{Output, OutputArgs, Stream, formats_for};
 use crate::progress::Progress;
 
 const LONGEST_BUDGET: Duration = Duration::from_secs(3600);
@@ -24,7 +24,7 @@ Examples:
   ktoll measure --budget 30s -o host.json   For longer, and save the record";
 
 #[derive(clap::Args)]
-#[command(after_help = EXAMPLES)]
+#[command(after_help = EXAMPLES, mut_arg("format", formats_for(Kind::Prices)))]
 pub struct Args {
     /// Cases to measure, by name or by a quoted pattern such as 'clock.*'
     #[arg(value_name = "GLOB")]
@@ -56,7 +56,8 @@ pub struct Args {
 
 pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
     let cases = ktoll_measure::select(&args.globs, args.all)?;
-    let output = Output::prepare(args.output, Stream::Stdout)?;
+    let kind = if args.list { Kind::Listing } else { Kind::Prices };
+    let output = Output::prepare(args.output, Stream::Stdout, kind)?;
     if args.list {
         output.listing(&entries(&cases))?;
     } else {

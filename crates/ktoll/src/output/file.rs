@@ -7,7 +7,7 @@ use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use ktoll_formats::Format;
+use ktoll_formats::{Format, Kind};
 use rustix::fs::{Access, access};
 
 use super::stream::write_to_reader;
@@ -32,11 +32,11 @@ impl Destination {
     /// Refuses a path that cannot be saved to, and leaves nothing behind.
     ///
     /// A device or FIFO whose name gives no format gets `printed`.
-    pub fn check(path: PathBuf, printed: Format) -> Result<Self> {
+    pub fn check(path: PathBuf, printed: Format, kind: Kind) -> Result<Self> {
         let format = Target::at(&path).and_then(|target| match target {
-            Target::Stream => Ok(Format::for_path(&path).unwrap_or(printed)),
+            Target::Stream => Ok(Format::for_path(&path, kind).unwrap_or(printed)),
             Target::File { path: file, .. } => {
-                let format = Format::for_path(&path)?;
+                let format = Format::for_path(&path, kind)?;
                 // Only trying tells: a folder can refuse new files whatever its mode says.
                 tempfile::tempfile_in(folder(&file)).map_err(without_temporary_name)?;
                 Ok(format)

@@ -1,13 +1,14 @@
-//! Where results go: a standard stream and, with `-o`, a file as well.
+//! Where results go: a standard stream and, with `-o`, files as well.
 
 mod file;
 mod stream;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ktoll_formats::{Entry, Format, Style, render, render_listing, text};
+use ktoll_formats::{Entry, Format, Kind, Style, render, render_listing, text};
 use ktoll_record::Record;
 
 use self::file::Destination;
@@ -17,16 +18,21 @@ pub use self::stream::Stream;
 #[derive(clap::Args)]
 pub struct OutputArgs {
     /// The form to print
-    #[arg(long, default_value = "table", value_parser = format_parser())]
+    #[arg(long, default_value = "table", value_parser = format_parser(Format::ALL.iter().copied()))]
     format: Format,
 
-    /// Save to FILE too, in the form that its extension names, such as .json or .csv
+    /// Save to FILE too, in the form that its extension names, such as .json; may be repeated
     #[arg(short, long, value_name = "FILE")]
-    output: Option<PathBuf>,
+    output: Vec<PathBuf>,
 }
 
-fn format_parser() -> impl TypedValueParser<Value = Format> {
-    PossibleValuesParser::new(Format::ALL.iter().map(Format::name))
+/// Narrows `--format` and its help, as in `#[command(mut_arg("format", formats_for(kind)))]`.
+pub fn formats_for(kind: Kind) -> impl FnOnce(clap::Arg) -> clap::Arg {
+    move |arg| arg.value_parser(format_parser(Format::suiting(kind)))
+}
+
+fn format_parser(formats: impl Iterator<Item = Format>) -> impl TypedValueParser<Value = Format> {
+    PossibleValuesParser::new(formats.map(|format| format.name()))
         .try_map(|name| name.parse::<Format>())
 }
 
@@ -34,18 +40,26 @@ fn format_parser() -> impl TypedValueParser<Value = Format> {
 pub struct Output {
     stream: Stream,
     format: Format,
-    file: Option<Destination>,
+    files: Vec<Destination>,
+    rows: Option<usize>,
 }
 
 impl Output {
-    pub fn prepare(args: OutputArgs, stream: Stream) -> Result<Self> {
-        let file = args.output.map(|path| Destination::check(path, args.format)).transpose()?;
-        Ok(Self { stream, format: args.format, file })
+    /// Refuses a format or a file that cannot take a result of this kind.
+    pub fn prepare(args: OutputArgs, stream: Stream, kind: Kind) -> Result<Self> {
+        let format = args.format.check(kind)?;
+        let files = args.output.into_iter().map(|path| Destination::check(path, format, kind));
+        Ok(Self { stream, format, files: files.collect::<Result<_>>()?, rows: None })
+    }
+
+    /// Sets the most rows in each of a table's lists. `None` keeps each to a few.
+    pub fn top(self, rows: Option<NonZeroUsize>) -> Self {
+        Self { rows: rows.map(NonZeroUsize::get), ..self }
     }
 
     /// Prints and saves a record. Its warnings come last, where they will be seen.
     pub fn record(&self, record: &Record) -> Result<()> {
-        let delivered = self.deliver(|format, style| Ok(render(record, format, style)));
+        let delivered = self.deliver(|format, style| Ok(render(record, format, style)?));
         for warning in &record.warnings {
             complain("warning", &warning.to_string());
         }
@@ -56,13 +70,13 @@ impl Output {
         self.deliver(|format, style| Ok(render_listing(entries, format, style)?))
     }
 
-    /// Tries both places, so that a failure in one does not lose the result.
+    /// Tries every place, so that a failure in one does not lose the result.
     fn deliver(&self, render: impl Fn(Format, &Style) -> Result<String>) -> Result<()> {
-        let saved = self.file.as_ref().map_or(Ok(()), |file| {
-            render(file.format, &Style::default()).and_then(|text| file.save(&text))
-        });
-        let printed = self.stream.write(&render(self.format, &self.stream.style())?);
-        saved.and(printed.context("cannot print the results"))
+        let render = |format, style| render(format, &Style { rows: self.rows, ..style });
+        let save = |file: &Destination| file.save(&render(file.format, Style::default())?);
+        let saved: Vec<_> = self.files.iter().map(save).collect();
+        let printed = self.stream.write(&render(self.format, self.stream.style())?);
+        saved.into_iter().chain([printed.context("cannot print the results")]).collect()
     }
 }
 

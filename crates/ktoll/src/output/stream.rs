@@ -33,6 +33,7 @@ impl Stream {
         Style {
             width: width.map_or(Style::default().width, NonZeroUsize::get),
             colour: self.is_capable_terminal() && !no_colour,
+            ..Style::default()
         }
     }
 

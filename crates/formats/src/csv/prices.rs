@@ -1,0 +1,44 @@
+//! A price list: one row a variant of a case.
+
+use ktoll_record::{Price, Prices, Record, Status};
+
+use super::{Column, tabulate, text, time, value};
+use crate::Style;
+use crate::text::spreadsheet_cell;
+
+const COLUMNS: &[Column<Price>] = &[
+    ("case", |_, price| spreadsheet_cell(&price.case)),
+    ("params", |_, price| spreadsheet_cell(&price.params.to_string())),
+    ("status", |_, price| status(price.status).to_owned()),
+    ("ns", |_, price| time(price.ns)),
+    ("per", |_, price| text(&price.per)),
+    ("low_ns", |_, price| time(price.low_ns)),
+    ("high_ns", |_, price| time(price.high_ns)),
+    ("min_ns", |_, price| time(price.min_ns)),
+    ("p99_ns", |_, price| time(price.p99_ns)),
+    ("net_ns", |_, price| time(price.net_ns)),
+    ("relative", |_, price| value(price.relative)),
+    ("switches_per_op", |_, price| value(price.switches_per_op)),
+    ("cross_cpu_share", |_, price| value(price.cross_cpu_share)),
+    ("wakes_idle_cpu", |_, price| value(price.wakes_idle_cpu)),
+    ("vdso", |_, price| value(price.vdso)),
+    ("enters_kernel", |_, price| value(price.enters_kernel)),
+    ("slices", |_, price| value(price.slices)),
+    ("operations", |_, price| value(price.operations)),
+    ("reason", |_, price| text(&price.reason)),
+    ("remedy", |_, price| text(&price.remedy)),
+    ("notes", |_, price| spreadsheet_cell(&price.notes.join("; "))),
+    ("host", |record, _| text(&record.host.name)),
+    ("time", |record, _| text(&record.time)),
+];
+
+pub(super) fn write(record: &Record, prices: &Prices, _: &Style) -> String {
+    tabulate(record, COLUMNS, &prices.prices)
+}
+
+fn status(status: Status) -> &'static str {
+    match status {
+        Status::Ok => "ok",
+        Status::Unavailable => "unavailable",
+    }
+}

@@ -1,0 +1,151 @@
+//! One panel of a flame graph, as an SVG element with no script, style sheet or ids.
+
+use ktoll_record::{Nanos, Profile};
+
+use crate::number::percent;
+use crate::stacks::{Path, Side, paths};
+use crate::text::{markup, shorten};
+
+pub(crate) const WIDTH: usize = 1200;
+const ROW_HEIGHT: usize = 17;
+const HEADING_HEIGHT: usize = 28;
+/// Of a monospace font at 12 px, rounded up.
+const CHARACTER_WIDTH: f64 = 7.3;
+const TEXT_MARGIN: f64 = 3.0;
+
+// These four bound the size of a panel, whatever the profile holds.
+const NARROWEST_BOX: f64 = 0.5;
+const MOST_BOXES: usize = 4000;
+const MOST_ROWS: usize = 100;
+const LONGEST_TOOLTIP: usize = 200;
+
+/// An `<svg>` element, [`WIDTH`] wide. Its heading takes the colour of the text around it.
+pub(crate) struct Panel {
+    pub svg: String,
+    pub height: usize,
+}
+
+/// One box: a name, reached by one path.
+struct Block<'a> {
+    name: &'a str,
+    row: usize,
+    start: Nanos,
+    time: Nanos,
+    is_call: bool,
+}
+
+/// The flame graph of the time that a profile's stacks spent on one side.
+pub(crate) fn panel(profile: &Profile, side: Side) -> Panel {
+    let mut paths = paths(profile, side);
+    paths.iter_mut().for_each(drop_middle_rows);
+    paths.sort_by(|a, b| a.names.cmp(&b.names));
+    let total: Nanos = paths.iter().map(|path| path.time).sum();
+    let (blocks, left_out) = widest_blocks(&paths, total);
+    let rows = blocks.iter().map(|block| block.row + 1).max().unwrap_or(0);
+    let height = HEADING_HEIGHT + rows * ROW_HEIGHT;
+    let heading = heading(profile, side, total, left_out);
+    let mut svg = format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{WIDTH}\" height=\"{height}\" \
+         viewBox=\"0 0 {WIDTH} {height}\" font-family=\"monospace\" font-size=\"12\" fill=\"#111\">\n\
+         <text y=\"17\" font-size=\"14\" fill=\"currentColor\">{heading}</text>\n"
+    );
+    svg.extend(blocks.iter().map(|block| block.draw(side, total, height)));
+    Panel { svg: svg + "</svg>\n", height }
+}
+
+fn heading(profile: &Profile, side: Side, total: Nanos, left_out: bool) -> String {
+    let title = match side {
+        Side::OnCpu => "On the CPU",
+        Side::OffCpu => "Off the CPU",
+    };
+    let estimate = if profile.estimated { "an estimated " } else { "" };
+    let caveat = if left_out { " (the narrowest boxes are left out)" } else { "" };
+    if profile.stacks.is_empty() {
+        format!("{title}: no stacks were sampled")
+    } else if total.0 == 0.0 {
+        format!("{title}: no time was recorded for the sampled calls")
+    } else {
+        format!("{title}: {estimate}{total} in the sampled system calls{caveat}")
+    }
+}
+
+fn drop_middle_rows(path: &mut Path) {
+    if path.names.len() > MOST_ROWS {
+        let middle = MOST_ROWS / 2 - 1..path.names.len() - MOST_ROWS / 2;
+        path.names.splice(middle, ["[more frames]".into()]);
+    }
+}
+
+/// The blocks to draw, and whether any had to be left out.
+fn widest_blocks(paths: &[Path], total: Nanos) -> (Vec<Block<'_>>, bool) {
+    let mut blocks = Vec::new();
+    let least = total * (NARROWEST_BOX / WIDTH as f64);
+    let left_out = stack_up(paths, 0, Nanos(0.0), least, &mut blocks) || blocks.len() > MOST_BOXES;
+    // A block comes before those on top of it, so none is left floating.
+    blocks.sort_by(|a, b| b.time.0.total_cmp(&a.time.0).then(a.row.cmp(&b.row)));
+    blocks.truncate(MOST_BOXES);
+    (blocks, left_out)
+}
+
+/// Lays out sorted `paths` that agree below `row`, and tells whether any block was under `least`.
+fn stack_up<'a>(
+    paths: &'a [Path],
+    row: usize,
+    mut start: Nanos,
+    least: Nanos,
+    blocks: &mut Vec<Block<'a>>,
+) -> bool {
+    let mut left_out = false;
+    for group in paths.chunk_by(|a, b| a.names.get(row) == b.names.get(row)) {
+        let time = group.iter().map(|path| path.time).sum();
+        match group[0].names.get(row) {
+            Some(name) if time >= least => {
+                let is_call = group.iter().all(|path| path.names.len() == row + 1);
+                blocks.push(Block { name, row, start, time, is_call });
+                left_out |= stack_up(group, row + 1, start, least, blocks);
+            }
+            name => left_out |= name.is_some(),
+        }
+        start += time;
+    }
+    left_out
+}
+
+impl Block<'_> {
+    fn draw(&self, side: Side, total: Nanos, height: usize) -> String {
+        let (x, width) = (self.start / total * WIDTH as f64, self.time / total * WIDTH as f64);
+        let y = height - (self.row + 1) * ROW_HEIGHT;
+        let label = match ((width - 2.0 * TEXT_MARGIN) / CHARACTER_WIDTH) as usize {
+            ..4 => String::new(),
+            room => {
+                let name = markup(&shorten(self.name, room));
+                format!("<text x=\"{:.1}\" y=\"{}\">{name}</text>", x + TEXT_MARGIN, y + 12)
+            }
+        };
+        format!(
+            "<g><title>{}: {}, {}</title>\
+             <rect x=\"{x:.1}\" y=\"{y}\" width=\"{:.1}\" height=\"{}\" fill=\"{}\"/>{label}</g>\n",
+            markup(&shorten(self.name, LONGEST_TOOLTIP)),
+            self.time,
+            markup(&percent(self.time / total)),
+            // A gap tells neighbours apart.
+            (width - 1.0).max(width / 2.0),
+            ROW_HEIGHT - 1,
+            self.fill(side),
+        )
+    }
+
+    /// Always light, so that dark text reads on it whatever the page's background.
+    fn fill(&self, side: Side) -> &'static str {
+        let (call, functions) = match side {
+            Side::OnCpu => ("#f47f5f", ["#fbc97f", "#f9b572", "#f7d98b", "#f8c29a"]),
+            Side::OffCpu => ("#6aa5f0", ["#b0d3f7", "#a3dbe8", "#c0c9f7", "#b9e2f5"]),
+        };
+        let hash = self.name.bytes().fold(0, |hash, byte| (hash * 31 + usize::from(byte)) % 1009);
+        match self.row {
+            0 => "#c9ced4",
+            _ if self.is_call => call,
+            _ => functions[hash % functions.len()],
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! The kinds of thing that can be written, and the functions that write them.
+
+use std::fmt;
+
+use ktoll_record::{Body, Prices, Profile, Record};
+
+use crate::{Entry, Style};
+
+/// What is to be written. Not every format suits every kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// A record of kind `prices`.
+    Prices,
+    /// A record of kind `profile`.
+    Profile,
+    /// Names and their descriptions, which are no record.
+    Listing,
+}
+
+impl Kind {
+    /// The kind of a record.
+    pub fn of(record: &Record) -> Self {
+        match record.body {
+            Body::Prices(_) => Self::Prices,
+            Body::Profile(_) => Self::Profile,
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Prices => "a price list",
+            Self::Profile => "a profile",
+            Self::Listing => "a list",
+        })
+    }
+}
+
+/// How a format writes one kind. A format suits just the kinds that it has writers for.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Writer {
+    AnyRecord(fn(&Record) -> String),
+    Prices(fn(&Record, &Prices, &Style) -> String),
+    Profile(fn(&Record, &Profile, &Style) -> String),
+    Listing(fn(&[Entry], &Style) -> String),
+}
+
+impl Writer {
+    pub fn takes(&self, kind: Kind) -> bool {
+        match self {
+            Self::AnyRecord(_) => kind != Kind::Listing,
+            Self::Prices(_) => kind == Kind::Prices,
+            Self::Profile(_) => kind == Kind::Profile,
+            Self::Listing(_) => kind == Kind::Listing,
+        }
+    }
+
+    pub fn record(&self, record: &Record, style: &Style) -> Option<String> {
+        match (self, &record.body) {
+            (Self::AnyRecord(write), _) => Some(write(record)),
+            (Self::Prices(write), Body::Prices(prices)) => Some(write(record, prices, style)),
+            (Self::Profile(write), Body::Profile(profile)) => Some(write(record, profile, style)),
+            _ => None,
+        }
+    }
+
+    pub fn listing(&self, entries: &[Entry], style: &Style) -> Option<String> {
+        match self {
+            Self::Listing(write) => Some(write(entries, style)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! What the scheduler, the memory system and the processor counted.
+
+use ktoll_record::text::count;
+use ktoll_record::{Counters, Profile};
+
+use super::UNKNOWN;
+use crate::number::{counted, time};
+use crate::style::Ink;
+use crate::table::page::Page;
+use crate::text::list;
+
+pub(super) fn write(page: &mut Page, profile: &Profile) {
+    let counters = &profile.counters;
+    let scheduler = list([
+        pair(
+            "switches",
+            ("voluntary", counters.voluntary_switches),
+            ("involuntary", counters.involuntary_switches),
+        ),
+        counters.migrations.map(|moves| counted(moves, "migration", "migrations")),
+        counters.run_queue_ns.map(|delay| format!("run-queue delay {}", time(delay))),
+    ]);
+    let processor = list([
+        pair("page faults", ("minor", counters.minor_faults), ("major", counters.major_faults)),
+        counters.instructions.map(|n| counted(n, "instruction", "instructions")),
+        cycles(counters),
+    ]);
+    for line in [scheduler, processor].into_iter().flatten() {
+        page.paragraph(Ink::Plain, "• ", &line);
+    }
+}
+
+/// Two counts of one thing, if either is known.
+fn pair(noun: &str, first: (&str, Option<u64>), second: (&str, Option<u64>)) -> Option<String> {
+    first.1.or(second.1)?;
+    let [first, second] = [first, second]
+        .map(|(sort, number)| format!("{} {sort}", number.map_or(UNKNOWN.to_owned(), count)));
+    Some(format!("{first} and {second} {noun}"))
+}
+
+fn cycles(counters: &Counters) -> Option<String> {
+    let cycles = counters.cycles?;
+    let rate = counters.instructions.filter(|_| cycles > 0).map(|n| n as f64 / cycles as f64);
+    let rate = rate.map(|rate| format!(" (IPC {rate:.2})")).unwrap_or_default();
+    Some(counted(cycles, "cycle", "cycles") + &rate)
+}

@@ -1,0 +1,25 @@
+//! What a profile is of, in words.
+
+use ktoll_record::Target;
+
+/// A title, which may be long and is not yet printable.
+pub(crate) fn title(target: &Target) -> String {
+    match (&target.command, &target.cgroup, target.pid) {
+        (Some(words), ..) if !words.is_empty() => {
+            let words: Vec<_> = words.iter().map(|word| quoted(word)).collect();
+            format!("Profile of {}", words.join(" "))
+        }
+        (_, Some(cgroup), _) => format!("Profile of cgroup {cgroup}"),
+        (_, _, Some(pid)) => format!("Profile of process {pid}"),
+        _ => "Profile".to_owned(),
+    }
+}
+
+/// `word` as a shell would need it.
+fn quoted(word: &str) -> String {
+    let plain = |character: char| character.is_alphanumeric() || "%+,-./:=@_".contains(character);
+    if !word.is_empty() && word.chars().all(plain) {
+        return word.to_owned();
+    }
+    format!("'{}'", word.replace('\'', r"'\''"))
+}
