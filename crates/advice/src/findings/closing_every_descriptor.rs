@@ -1,0 +1,28 @@
+//! Closing every possible descriptor, open or not.
+
+use super::bill::{Bill, MANY};
+use super::selection::{Fixes, Tally};
+use super::waste::Waste;
+
+const FIXES: Fixes = Fixes {
+    general: "Close them all with one close_range call, or only those listed in /proc/self/fd. \
+              Until then, a lower ulimit -n may shorten the loop.",
+    by_language: &[
+        ("c c++", "Call close_range or closefrom once, or open descriptors with O_CLOEXEC."),
+        ("python", "Call os.closerange, or leave it to subprocess with close_fds=True."),
+        ("perl ruby php shell", "Close only the descriptors listed in /proc/self/fd."),
+    ],
+};
+
+pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
+    // A loop of fcntl sets close-on-exec, but fcntl fails for other reasons too.
+    let names: &[&str] = if bill.counts_only { &["close"] } else { &["close", "fcntl", "fcntl64"] };
+    let calls = bill.select(names, |call| Tally::failing(call, "EBADF")).at_least(MANY)?;
+    let hedge = bill.doubt("that failed, probably ");
+    Some(Waste {
+        evidence: format!("{} {hedge}on descriptors that were not open", calls.describe()),
+        fix: calls.fix(&FIXES),
+        calls,
+        ..Waste::default()
+    })
+}

@@ -1,0 +1,45 @@
+//! Any other call that takes a large share of the CPU time.
+
+use ktoll_record::{Call, Nanos};
+
+use super::bill::Bill;
+use super::calls::{BULK, EXECS, FORKS, READS, WRITES};
+use super::selection::Tally;
+use super::waste::Waste;
+
+const FEWEST_CALLS: f64 = 100.0;
+const LEAST_NS: f64 = 10e6;
+/// A call that waits this many times longer than it works is how the program waits.
+const WAITING_RATIO: f64 = 4.0;
+
+pub fn find<'a>(bill: &Bill<'a>, call: &'a Call) -> Option<Waste<'a>> {
+    let name = call.name.as_str();
+    // Other rules judge transfers: what they leave is data that has to move.
+    let is_transfer = [READS, WRITES, BULK].iter().any(|family| family.contains(&name));
+    let calls = bill.select(&[name], Tally::whole);
+    let total = calls.total();
+    let fewest = if bill.counts_only { bill.floor() } else { FEWEST_CALLS };
+    let starts = FORKS.contains(&name) || EXECS.contains(&name);
+    if is_transfer
+        || total.count < fewest.max(call.count as f64 / 2.0)
+        || total.cpu_ns < LEAST_NS
+        || total.wait_ns > WAITING_RATIO * total.cpu_ns && !starts
+    {
+        return None;
+    }
+    Some(Waste {
+        evidence: format!("{} at {} each", calls.describe(), Nanos(total.cpu_ns / total.count)),
+        fix: if starts {
+            "Start fewer processes or threads: give each more work, or keep a pool. The saving \
+             assumes that half of them can go."
+        } else {
+            "Make this call less often: keep its result, or move it out of the loop. The saving \
+             assumes that half of the calls can go."
+        },
+        kept_ns: total.cpu_ns / 2.0,
+        upside_ns: total.cpu_ns / 2.0,
+        unsure: true,
+        calls,
+        ..Waste::default()
+    })
+}

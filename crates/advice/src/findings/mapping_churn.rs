@@ -1,0 +1,47 @@
+//! Mapping memory only to unmap it again.
+
+use ktoll_record::variant;
+
+use super::bill::Bill;
+use super::selection::{Fixes, Tally, number};
+use super::waste::Waste;
+
+/// A program unmaps a few areas as it loads.
+const PAIRS_A_PROGRAM: f64 = 20.0;
+
+/// Faulting in and zeroing a page, which a reused mapping would not need.
+const FAULT_NS: f64 = 1000.0;
+
+const FIXES: Fixes = Fixes {
+    general: "Reuse the memory. If glibc's malloc maps it, raise MALLOC_MMAP_THRESHOLD_ and \
+              MALLOC_TRIM_THRESHOLD_.",
+    by_language: &[
+        ("python", "Reuse one mmap, bytearray or array in place of making one each time."),
+        (
+            "rust",
+            "Reuse the buffer (Vec::clear keeps its memory), or use an allocator that caches large blocks.",
+        ),
+        ("go", "Reuse the mappings, or keep buffers in a sync.Pool."),
+        ("java", "Pool direct and mapped buffers in place of making one each time."),
+    ],
+};
+
+pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
+    let maps = bill.select_variant(&["mmap", "mmap2"], variant::ANONYMOUS);
+    let unmaps = bill.select(&["munmap"], Tally::whole);
+    let pairs = maps.total().count.min(unmaps.total().count);
+    if pairs < (bill.floor() / 2.0).max(PAIRS_A_PROGRAM * bill.programs()) {
+        return None;
+    }
+    let calls = maps.at_most(pairs).and(unmaps.at_most(pairs));
+    let faults = bill.scope(calls.process).1.minor_faults.unwrap_or(0) as f64;
+    let doubt = bill.doubt(", which may be of files (the profile does not say)");
+    Some(Waste {
+        evidence: format!("{} mappings made and unmapped again{doubt}", number(pairs)),
+        fix: calls.fix(&FIXES),
+        upside_ns: faults * FAULT_NS,
+        unsure: bill.counts_only,
+        calls,
+        ..Waste::default()
+    })
+}

@@ -1,0 +1,63 @@
+//! From wasted calls to a saving with a range.
+
+use super::bill::Bill;
+use super::selection::{Tally, known};
+use super::waste::Waste;
+
+/// The calls' own time was 81 to 91% of what real fixes saved: their wrappers go too.
+const WRAPPER_SHARE: f64 = 0.15;
+
+/// The low and high ends, as multiples of the direct saving. Times move by 20% between runs.
+const MEASURED_RANGE: (f64, f64) = (0.7, 1.25);
+/// The same where the calls were priced, not timed.
+const ESTIMATED_RANGE: (f64, f64) = (0.45, 1.8);
+
+/// How much user time may go with the calls, as a multiple of their own time.
+const COMPILED_REACH: f64 = 1.5;
+const INTERPRETED_REACH: f64 = 5.0;
+
+const MATERIAL_SHARE: f64 = 0.05;
+/// Below this share of the run, the program is idle, whatever its CPU time goes on.
+const IDLE_SHARE: f64 = 0.005;
+const FLOOR_NS: f64 = 2e6;
+
+pub struct Saving {
+    pub low_ns: f64,
+    pub point_ns: f64,
+    pub high_ns: f64,
+}
+
+/// How much shorter the fix would make the run, if that is material.
+pub fn predict(waste: &Waste, bill: &Bill) -> Option<Saving> {
+    let profile = bill.profile;
+    let gone: Tally = [waste.calls.total(), waste.companions.total()].into_iter().sum();
+    let calls_ns = (gone.cpu_ns - waste.kept_ns).max(0.0);
+    let cpu_ns = calls_ns + waste.switches * known(profile.rates.switch_ns);
+
+    let user_ns = match profile.split.user_ns {
+        _ if waste.keeps_user_code => 0.0,
+        None => f64::INFINITY,
+        time => known(time),
+    };
+    let wrappers_ns = (calls_ns * WRAPPER_SHARE).min(user_ns);
+    let is_compiled = waste.calls.language().is_some() && !waste.is_interpreted();
+    let reach = if is_compiled { COMPILED_REACH } else { INTERPRETED_REACH };
+    let reach_ns = (cpu_ns * reach).min(user_ns);
+
+    // CPU time that was spent on several CPUs at once shortens the run by less.
+    let run_ns = bill.run_ns().unwrap_or(f64::INFINITY);
+    let busy_cpus = (bill.cpu_ns() / run_ns).max(1.0);
+    let direct_ns = cpu_ns / busy_cpus + waste.waiting_ns;
+    let point_ns = (direct_ns + wrappers_ns / busy_cpus).min(run_ns);
+    let (low, high) = if profile.estimated { ESTIMATED_RANGE } else { MEASURED_RANGE };
+
+    let share_of_run = point_ns / run_ns;
+    let is_busy = bill.run_ns().is_none() || share_of_run >= IDLE_SHARE;
+    let is_material = share_of_run >= MATERIAL_SHARE
+        || is_busy && point_ns * busy_cpus >= MATERIAL_SHARE * bill.cpu_ns();
+    (is_material && point_ns >= FLOOR_NS).then(|| Saving {
+        low_ns: if waste.unsure { 0.0 } else { direct_ns.min(run_ns) * low },
+        point_ns,
+        high_ns: (direct_ns * high + (reach_ns + waste.upside_ns) / busy_cpus).min(run_ns),
+    })
+}

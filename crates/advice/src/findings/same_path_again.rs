@@ -1,0 +1,73 @@
+//! Asking about the same path over and over.
+
+use ktoll_record::{Call, File, FileKind};
+
+use super::bill::{Bill, MANY};
+use super::calls::{OPENS, STATS, WRITES};
+use super::searching_missing_paths::is_the_missing_path;
+use super::selection::{Fixes, Tally, heaviest, number, tally};
+use super::waste::Waste;
+
+/// How often each program must ask for a path.
+const REPEATS: f64 = 20.0;
+
+const FIXES: Fixes = Fixes {
+    general: "Look the path up once, and keep the answer or the open file. If it can change, \
+              check it on a timer or watch it with inotify.",
+    by_language: &[
+        ("shell", "Test or open the file once, outside the loop: put the redirection after done."),
+        ("python", "Keep the file open, or cache the answer with functools.cache."),
+    ],
+};
+
+const SET_TZ: &str = "Set TZ, as in TZ=:/etc/localtime. Without it, the C library checks that \
+                      file each time it converts a time.";
+
+pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
+    let names = [STATS, OPENS].concat();
+    let asked = |file: &File, names: &[&str]| {
+        let with_failures = is_the_missing_path(bill, file);
+        tally(&file.calls, names, |call: &Call| {
+            let failures =
+                if with_failures { Tally::default() } else { Tally::failing(call, "ENOENT") };
+            Tally::whole(call).less(failures)
+        })
+    };
+    let least = REPEATS * bill.programs();
+    let mut paths: Vec<&File> = bill.profile.files.iter().collect();
+    // The empty path is how newfstatat and statx ask about a descriptor.
+    paths.retain(|file| file.kind == FileKind::Path && !file.name.is_empty());
+    paths.retain(|file| asked(file, &names).count >= least);
+    let top = *heaviest(&paths, |file| asked(file, &names).count)?;
+
+    let calls = bill.select(&names, Tally::whole);
+    let calls = calls.map(|call, _| paths.iter().map(|file| asked(file, &[&call.name])).sum());
+    let calls = bill.unclaimed(calls).at_least(MANY)?;
+    let on_top = asked(top, &names).count;
+    let place = match paths.len() {
+        _ if on_top >= 0.95 * calls.total().count => top.name.clone(),
+        all => format!("the same {} paths, {} on {}", number(all as f64), number(on_top), top.name),
+    };
+
+    // What follows each open goes too, except for writing.
+    let opened = paths.iter().filter(|path| asked(path, OPENS).count >= least);
+    let suffixes: Vec<_> =
+        opened.map(|path| format!("/{}", path.name.trim_start_matches(['.', '/']))).collect();
+    let files = bill.profile.files.iter().filter(|file| {
+        file.kind != FileKind::Path && suffixes.iter().any(|suffix| file.name.ends_with(suffix))
+    });
+    let followers: Vec<&Call> = files.flat_map(|file| &file.calls).collect();
+    let mut others: Vec<&str> = followers.iter().map(|call| call.name.as_str()).collect();
+    others.retain(|name| !WRITES.contains(name) && !names.contains(name));
+    let companions = bill.select(&others, |call| {
+        followers.iter().filter(|it| it.name == call.name).map(|it| Tally::whole(it)).sum()
+    });
+
+    Some(Waste {
+        evidence: format!("{} on {place}", calls.describe()),
+        fix: if top.name == "/etc/localtime" { SET_TZ } else { calls.fix(&FIXES) },
+        calls,
+        companions,
+        ..Waste::default()
+    })
+}

@@ -1,0 +1,58 @@
+//! Two small sends and then a wait: Nagle's algorithm holds the second until a delayed ACK comes.
+
+use ktoll_record::variant;
+
+use super::bill::Bill;
+use super::calls::{POLLS, READS, WRITES};
+use super::selection::{Fixes, Tally, number};
+use super::waste::Waste;
+
+/// One or two waits of that length may be chance.
+const FEWEST_STALLS: f64 = 3.0;
+
+/// The shortest time for which Linux delays an ACK.
+const DELAYED_ACK_NS: f64 = 40e6;
+
+const FIXES: Fixes = Fixes {
+    general: "Send each message with one call, or set TCP_NODELAY on the socket.",
+    by_language: &[
+        (
+            "c c++",
+            "Send each message with one writev or sendmsg, or set TCP_NODELAY on the socket.",
+        ),
+        ("rust", "Send each message with one write, or call set_nodelay(true) on the stream."),
+        ("go", "Send each message with one Write, or leave SetNoDelay at its default of true."),
+        ("python", "Join the pieces for one sendall, or set socket.TCP_NODELAY with setsockopt."),
+        ("node", "Cork the socket around the writes, or call socket.setNoDelay()."),
+        ("java", "Buffer each message and flush once, or call setTcpNoDelay(true)."),
+    ],
+};
+
+pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
+    let calls = bill.select(WRITES, |call| Tally::variant(call, variant::SECOND_SEND));
+    let waits = [READS, POLLS].concat();
+    // Both ends may wait out the same stall.
+    let stalls = bill.select(&waits, |call| Tally::variant(call, variant::ACK_STALL));
+    let stalls = stalls.at_most(calls.total().count).at_least(FEWEST_STALLS)?;
+    let stalled = stalls.total();
+    let is_timed = stalled.wait_ns > 0.0;
+    Some(Waste {
+        evidence: format!(
+            "{} small sends straight after another, and {} waits as long as a delayed ACK",
+            number(calls.total().count),
+            number(stalled.count)
+        ),
+        fix: calls.fix(&FIXES),
+        kept_ns: stalled.cpu_ns,
+        // Beyond the delay, and a tick's rounding of it, the peer was at work.
+        waiting_ns: if is_timed {
+            stalled.wait_ns.min(stalled.count * DELAYED_ACK_NS * 1.1)
+        } else {
+            stalled.count * DELAYED_ACK_NS
+        },
+        upside_ns: (stalled.wait_ns - stalled.count * DELAYED_ACK_NS).max(0.0),
+        calls,
+        companions: stalls,
+        ..Waste::default()
+    })
+}

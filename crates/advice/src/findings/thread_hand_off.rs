@@ -1,0 +1,68 @@
+//! Threads that wake each other for every small piece of work.
+
+use ktoll_record::variant;
+
+use super::bill::Bill;
+use super::selection::{Fixes, Tally, number, tally};
+use super::waste::Waste;
+
+const FUTEXES: &[&str] = &["futex", "futex_time64", "futex_wait", "futex_wake", "futex_waitv"];
+
+/// Waking a thread on an idle CPU can take this long, in a virtual machine above all.
+const WAKE_UP_NS: f64 = 40_000.0;
+
+const FIXES: Fixes = Fixes {
+    general: "Hand work between threads in batches, or do small jobs on the calling thread. If \
+              the threads share a lock, take it less often.",
+    by_language: &[
+        (
+            "python",
+            "Submit work in batches, or call small jobs directly. Threads that compute also contend for the GIL.",
+        ),
+        (
+            "go",
+            "Send batches over the channel, or give it a buffer. If goroutines share a mutex, take it less often.",
+        ),
+        (
+            "rust",
+            "Send batches over the channel, or do small jobs in place. If threads share a Mutex, take it less often.",
+        ),
+        (
+            "java",
+            "Submit work in batches and take it with drainTo, or run small tasks on the calling thread.",
+        ),
+        (
+            "node",
+            "Each asynchronous file or crypto call goes through the thread pool. Make fewer, larger ones.",
+        ),
+    ],
+};
+
+pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
+    // A wait that timed out was a sleep: nobody handed anything over.
+    let slept = |call: &_| {
+        if bill.counts_only { Tally::default() } else { Tally::failing(call, "ETIMEDOUT") }
+    };
+    let calls = bill.select(FUTEXES, |call| Tally::whole(call).less(slept(call)));
+    let calls = calls.at_least(bill.floor())?;
+    let total = calls.total();
+    let (own, counters) = bill.scope(calls.process);
+    let waits = tally(own, FUTEXES, |call| Tally::variant(call, variant::WAIT)).count;
+    let wakes = tally(own, FUTEXES, |call| Tally::variant(call, variant::WAKE)).count;
+    let blocked = counters.voluntary_switches.map(|switches| waits.min(switches as f64));
+    let switches = blocked.unwrap_or(0.0);
+    let detail = if waits + wakes > 0.0 {
+        format!(" as threads woke each other {} times", number(wakes))
+    } else {
+        ", which may be hand-offs or a contended lock".to_owned()
+    };
+    (waits == 0.0 || wakes > 0.0).then(|| Waste {
+        evidence: calls.describe() + &detail,
+        fix: calls.fix(&FIXES),
+        switches,
+        upside_ns: (blocked.unwrap_or(waits) * WAKE_UP_NS).min(total.wait_ns),
+        unsure: bill.counts_only,
+        calls,
+        ..Waste::default()
+    })
+}

@@ -1,0 +1,29 @@
+//! Writing a few bytes at a time.
+
+use super::bill::Bill;
+use super::selection::Fixes;
+use super::transfers::{Direction, describe, mergeable, unbuffered};
+use super::waste::Waste;
+
+const FIXES: Fixes = Fixes {
+    general: "Collect the output in a buffer, and write it 64 KiB at a time.",
+    by_language: &[
+        ("c", "Write through stdio with a full buffer (setvbuf, _IOFBF), and fflush less often."),
+        ("c++", "Write '\\n' in place of std::endl, and flush the stream less often."),
+        ("rust", "Wrap the writer in std::io::BufWriter, and flush it at the end."),
+        ("go", "Wrap the writer in bufio.NewWriter, and call Flush at the end."),
+        ("python", "Let the file buffer: drop flush=True, buffering=0, -u and PYTHONUNBUFFERED."),
+        ("perl", "Turn autoflush off ($| = 0), and use print in place of syswrite."),
+        ("shell", "Each echo is a write. Print many lines with one printf, or let awk write them."),
+        ("ruby", "Set sync = false on the stream, and use write in place of syswrite."),
+        ("php", "Collect the output with ob_start or in a string, and write it in large blocks."),
+        ("node", "Join the pieces before writing them, or cork the stream around them."),
+        ("java", "Wrap the stream in a BufferedOutputStream or BufferedWriter, without autoflush."),
+    ],
+};
+
+pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
+    let writes = mergeable(bill, Direction::Write).at_least(bill.floor())?;
+    let (evidence, fix) = (describe(bill, &writes, Direction::Write), writes.fix(&FIXES));
+    Some(unbuffered(bill, writes, evidence, fix))
+}

@@ -1,0 +1,168 @@
+//! Telling small reads and writes that a buffer would merge from those that are whole messages.
+
+use ktoll_record::{Call, File, FileKind, Process, SMALL_BYTES, text, variant};
+
+use super::bill::Bill;
+use super::calls::{Family, OPENS, POLLS, READS, WRITES};
+use super::selection::{Selection, Tally, count, heaviest, number, tally};
+use super::waste::Waste;
+
+/// A buffer must merge at least this many calls to be worth having.
+const MERGED: f64 = 4.0;
+const BUFFER_BYTES: f64 = 32_768.0;
+/// Copying through the page cache, at about 4 GB/s.
+const BYTE_NS: f64 = 0.25;
+/// A call that blocks is off the CPU for at least this long.
+const BLOCKED_NS: f64 = 2000.0;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Direction {
+    Read,
+    Write,
+}
+
+impl Direction {
+    pub fn calls(self) -> Family {
+        if self == Self::Read { READS } else { WRITES }
+    }
+
+    fn opposite(self) -> Family {
+        if self == Self::Read { WRITES } else { READS }
+    }
+}
+
+/// The small calls, by the best evidence that the profile has.
+pub fn small(bill: &Bill, call: &Call) -> Tally {
+    let whole = Tally::whole(call);
+    if bill.counts_only {
+        return whole.less(whole.at_most(call.errors.unwrap_or(0) as f64));
+    }
+    [variant::SMALL, variant::SECOND_SEND].map(|name| Tally::variant(call, name)).into_iter().sum()
+}
+
+/// The small calls that a buffer would merge.
+pub fn mergeable<'a>(bill: &Bill<'a>, direction: Direction) -> Selection<'a> {
+    let selection = bill.select(direction.calls(), |call| small(bill, call));
+    let process = selection.process;
+    selection.map(|call, _| {
+        let part = small(bill, call);
+        let is_needed = |kind, part| is_needed(bill, process, direction, kind, part);
+        let mut uses = uses(bill, call).peekable();
+        let needed = if uses.peek().is_some() {
+            let parts = uses.map(|(file, call)| (file.kind, small(bill, call)));
+            parts.filter(|&(kind, part)| is_needed(kind, part)).map(|it| it.1).sum()
+        } else if is_needed(presumed_kind(call), part) {
+            part
+        } else {
+            Tally::default()
+        };
+        // Earlier rules claim the small calls first.
+        part.less(needed).less(bill.claimed(&call.name))
+    })
+}
+
+/// The files that a call was made on, each with its bill for that call.
+pub fn uses<'a>(bill: &Bill<'a>, call: &Call) -> impl Iterator<Item = (&'a File, &'a Call)> {
+    let files = bill.profile.files.iter();
+    files.filter_map(|file| Some((file, file.calls.iter().find(|it| it.name == call.name)?)))
+}
+
+/// The kind of file to assume where the profile lists none.
+pub fn presumed_kind(call: &Call) -> FileKind {
+    let is_socket = call.name.starts_with("send") || call.name.starts_with("recv");
+    if is_socket { FileKind::Socket } else { FileKind::Many }
+}
+
+/// Whether each of these calls carries a whole message, or about a whole file.
+fn is_needed<'a>(
+    bill: &Bill<'a>,
+    process: Option<&'a Process>,
+    direction: Direction,
+    kind: FileKind,
+    part: Tally,
+) -> bool {
+    match kind {
+        FileKind::Regular | FileKind::Directory | FileKind::Path => part.count < MERGED,
+        FileKind::Many => {
+            part.count < MERGED * count(&bill.profile.calls, OPENS)
+                || waits_for_each(bill, process, part)
+        }
+        FileKind::Udp | FileKind::Other => true,
+        // A filter reads a pipe and writes as often, without being in a conversation.
+        FileKind::Pipe | FileKind::Device if direction == Direction::Read => {
+            waits_for_each(bill, process, part)
+        }
+        _ => is_conversation(bill, process, direction, part),
+    }
+}
+
+/// Whether the process waits between these calls, or answers each with one the other way.
+pub fn is_conversation<'a>(
+    bill: &Bill<'a>,
+    process: Option<&'a Process>,
+    direction: Direction,
+    part: Tally,
+) -> bool {
+    part.count < MERGED * count(bill.scope(process).0, direction.opposite())
+        || waits_for_each(bill, process, part)
+}
+
+fn waits_for_each<'a>(bill: &Bill<'a>, process: Option<&'a Process>, part: Tally) -> bool {
+    let (calls, counters) = bill.scope(process);
+    let blocks = match counters.voluntary_switches {
+        Some(switches) => part.count < MERGED * switches as f64,
+        None => part.wait_ns > BLOCKED_NS * part.count,
+    };
+    blocks || part.count < MERGED * count(calls, POLLS)
+}
+
+/// What moving the same bytes through a buffer would cost.
+pub fn buffered_ns(moved: Tally) -> f64 {
+    moved.bytes * BYTE_NS + moved.at_most((moved.bytes / BUFFER_BYTES).ceil()).cpu_ns
+}
+
+/// Such as "200,000 writes of 2 bytes to out".
+pub fn describe(bill: &Bill, calls: &Selection, direction: Direction) -> String {
+    let total = calls.total();
+    let (noun, preposition) =
+        if direction == Direction::Read { ("reads", "from") } else { ("writes", "to") };
+    let mut evidence = format!("{} {noun}", number(total.count));
+    if bill.counts_only {
+        return evidence;
+    }
+    evidence += &match total.mean_bytes().round() as u64 {
+        0 => format!(" of under {}", text::bytes(SMALL_BYTES)),
+        size if (total.mean_bytes() / size as f64 - 1.0).abs() < 0.02 => {
+            format!(" of {}", text::bytes(size))
+        }
+        size => format!(" of about {}", text::bytes(size)),
+    };
+    let made_on = |file: &&File| tally(&file.calls, direction.calls(), |it| small(bill, it)).count;
+    let file = heaviest(&bill.profile.files, made_on).filter(|file| {
+        file.kind != FileKind::Many && (made_on(file) / total.count - 1.0).abs() <= 0.2
+    });
+    if let Some(file) = file {
+        let is_special = file.kind != FileKind::Regular || file.name.starts_with("/proc/");
+        let name = file.name.rsplit('/').next().filter(|_| !is_special).unwrap_or(&file.name);
+        evidence += &format!(" {preposition} {name}");
+    }
+    evidence
+}
+
+/// The waste in calls that a buffer would merge. `dd` has a flag for it.
+pub fn unbuffered<'a>(
+    bill: &Bill,
+    calls: Selection<'a>,
+    evidence: String,
+    fix: &'static str,
+) -> Waste<'a> {
+    let is_dd = calls.process.is_some_and(|process| process.name == "dd");
+    Waste {
+        evidence: evidence + bill.doubt(", which may be small (the profile has no sizes)"),
+        fix: if is_dd { "Give dd a larger block size, such as bs=64k." } else { fix },
+        kept_ns: buffered_ns(calls.total()),
+        unsure: bill.counts_only,
+        calls,
+        ..Waste::default()
+    }
+}

@@ -1,0 +1,36 @@
+//! Waiting by yielding in a loop.
+
+use super::bill::{Bill, MANY};
+use super::selection::{Fixes, Tally};
+use super::waste::Waste;
+
+const FIXES: Fixes = Fixes {
+    general: "Block on a condition variable, a futex or a descriptor until there is work.",
+    by_language: &[
+        (
+            "c",
+            "Block in pthread_cond_wait until there is work. With OpenMP, set OMP_WAIT_POLICY=passive.",
+        ),
+        ("c++", "Block on a std::condition_variable or in std::atomic::wait until there is work."),
+        ("rust", "Block on a Condvar, a channel or thread::park in place of yield_now."),
+        (
+            "go",
+            "The runtime yields when its locks are contended. Lower GOMAXPROCS to the CPUs there are.",
+        ),
+        ("python", "Block on a threading.Event or a queue.Queue until there is work."),
+        ("java", "Block on a BlockingQueue or in LockSupport.park in place of Thread.yield."),
+    ],
+};
+
+pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
+    let calls = bill.select(&["sched_yield"], Tally::whole).at_least(MANY)?;
+    // A yield switches only if another task is ready, and then counts as involuntary.
+    let switches = bill.scope(calls.process).1.involuntary_switches.unwrap_or(0) as f64;
+    Some(Waste {
+        evidence: calls.describe(),
+        fix: calls.fix(&FIXES),
+        switches: switches.min(calls.total().count),
+        calls,
+        ..Waste::default()
+    })
+}

@@ -1,0 +1,114 @@
+//! Prices a call by its own cost on a host, where only counts are known.
+//!
+//! [`cases`] says what to measure for a program, and [`price`] reads the result.
+
+mod sizes;
+mod tariff;
+
+use std::cmp::Reverse;
+
+use ktoll_record::{Nanos, Price, Prices, Use};
+
+use self::tariff::{Source, Tariff};
+
+/// The globs of the cases that [`null_call`] and [`switch`] read.
+pub const RATE_CASES: [&str; 2] = [tariff::NULL_CALL, tariff::HAND_OFF];
+
+/// Fewer calls than this take well under a millisecond, whatever their price.
+const FEWEST_CALLS: u64 = 200;
+/// Moving this much weighs about as much as one more call.
+const BYTES_A_CALL: u64 = 4096;
+const MOST_CASES: usize = 8;
+
+/// Globs for the cases that price the uses that matter, the most used first.
+///
+/// Each glob selects one case. The null call is always among them, so the list is never empty.
+pub fn cases(uses: &[Use]) -> Vec<String> {
+    let mut wanted: Vec<(Vec<String>, u64)> = Vec::new();
+    for usage in uses {
+        let Some(source) = Tariff::of(usage).sources().next() else { continue };
+        let globs = source.globs(sizes::mean_bytes(usage));
+        let weight = usage.count.saturating_add(usage.bytes.unwrap_or(0) / BYTES_A_CALL);
+        match wanted.iter_mut().find(|(known, _)| *known == globs) {
+            Some((_, total)) => *total = total.saturating_add(weight),
+            None => wanted.push((globs, weight)),
+        }
+    }
+    wanted.sort_by_key(|&(_, weight)| Reverse(weight));
+
+    let mut chosen = Vec::new();
+    for (mut globs, _) in wanted.into_iter().filter(|&(_, weight)| weight >= FEWEST_CALLS) {
+        globs.retain(|glob| !chosen.contains(glob) && glob != tariff::NULL_CALL);
+        if chosen.len() + globs.len() <= MOST_CASES {
+            chosen.extend(globs);
+        }
+    }
+    chosen.push(tariff::NULL_CALL.to_owned());
+    chosen
+}
+
+/// The CPU time of one such call, the crossing included.
+///
+/// Where `prices` lacks the call's own case this is the price of its nearest kin, and at last that
+/// of the null call, which is also the floor. A futex wake and a wait that blocks each get half of
+/// a hand-off, its switch included. `None` only if no system call has a price.
+pub fn price(prices: &Prices, usage: &Use) -> Option<Nanos> {
+    let floor = null_call(prices)?;
+    let quote = Tariff::of(usage).sources().find_map(|source| quote(prices, source, usage));
+    Some(quote.map_or(floor, |quote| Nanos(quote.ns.0.max(floor.0))))
+}
+
+/// Whether [`price`] comes from measuring this very use, and not from its kin or the floor.
+///
+/// A read or write of unknown size is priced as one byte, which is not its own price.
+pub fn is_own_price(prices: &Prices, usage: &Use) -> bool {
+    let quote = Tariff::of(usage).own.and_then(|source| quote(prices, source, usage));
+    quote.is_some_and(|quote| quote.is_close)
+}
+
+/// The price of the crossing itself: `getuid`, or failing that the cheapest call that was measured.
+pub fn null_call(prices: &Prices) -> Option<Nanos> {
+    prices.find(tariff::NULL_CALL, &[]).and_then(|price| price.ns).or_else(|| {
+        let calls =
+            prices.prices.iter().filter(|price| matches!(price.family(), "syscall" | "call"));
+        calls.filter_map(|price| price.ns).min_by(|a, b| a.0.total_cmp(&b.0))
+    })
+}
+
+/// The price of a context switch on one CPU, net of the calls that caused it.
+pub fn switch(prices: &Prices) -> Option<Nanos> {
+    hand_offs(prices).find_map(|price| price.net_ns)
+}
+
+/// The hand-offs on one CPU, those most like two threads and a lock first.
+fn hand_offs(prices: &Prices) -> impl Iterator<Item = &Price> {
+    let cases = ["switch.futex", "switch.pipe"].into_iter();
+    cases.flat_map(move |case| {
+        ["thread", "process"].into_iter().filter_map(move |tasks| {
+            prices.find(case, &[("tasks", tasks), ("placement", "same-cpu")])
+        })
+    })
+}
+
+/// A price read from a list.
+struct Quote {
+    ns: Nanos,
+    /// False if no size near the one in question was measured.
+    is_close: bool,
+}
+
+fn quote(prices: &Prices, source: Source, usage: &Use) -> Option<Quote> {
+    let ns = match source {
+        Source::Case(case) => prices.find(case, &[])?.ns?,
+        Source::Clock(clock) => prices.find(tariff::CLOCK, &[("clock", clock)])?.ns?,
+        Source::Transfer { case, on } => return sizes::quote(prices, case, on, usage),
+        Source::HalfHandOff => {
+            let hand_off = hand_offs(prices).next()?;
+            hand_off.ns? * hand_off.switches_per_op.unwrap_or(1.0) / 2.0
+        }
+    };
+    Some(Quote { ns, is_close: true })
+}
+
+#[cfg(test)]
+mod tests;

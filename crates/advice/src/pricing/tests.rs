@@ -1,0 +1,106 @@
+use ktoll_record::{FileKind, Params, variant};
+
+use super::*;
+
+fn priced(case: &str, params: Params, ns: f64) -> Price {
+    Price { case: case.into(), params, ns: Some(Nanos(ns)), ..Price::default() }
+}
+
+fn list() -> Prices {
+    let plain = |case, ns| priced(case, Params::default(), ns);
+    let sized = |case, on, bytes: u64, ns| {
+        priced(case, Params::default().with("on", on).with("bytes", bytes), ns)
+    };
+    let placed = Params::default().with("tasks", "thread").with("placement", "same-cpu");
+    let prices = vec![
+        plain("syscall.getuid", 100.0),
+        plain("syscall.close-bad-fd", 99.0),
+        plain("call.stat", 700.0),
+        plain("call.stat-missing", 600.0),
+        plain("call.fstat", 250.0),
+        plain("call.futex-wait", 180.0),
+        sized("call.write", "file", 65_536, 17_360.0),
+        sized("call.write", "file", 1, 1000.0),
+        sized("call.write", "file", 4096, 2000.0),
+        sized("call.write", "pipe", 1, 300.0),
+        sized("call.read", "file", 65_536, 4196.0),
+        Price {
+            net_ns: Some(Nanos(900.0)),
+            switches_per_op: Some(2.0),
+            ..priced("switch.futex", placed, 1200.0)
+        },
+    ];
+    Prices { method: None, prices }
+}
+
+fn made(name: &str, count: u64) -> Use {
+    Use { name: name.into(), count, ..Use::default() }
+}
+
+fn moving(name: &str, kind: Option<FileKind>, each: u64) -> Use {
+    Use { kind, bytes: Some(1000 * each), ..made(name, 1000) }
+}
+
+fn failing(name: &str, errno: &str) -> Use {
+    Use { errno: Some(errno.into()), ..made(name, 1000) }
+}
+
+#[test]
+fn a_use_gets_its_own_price_or_its_kins_or_the_floor() {
+    let wake = Use { variant: Some(variant::WAKE.into()), ..made("futex", 1) };
+    for (usage, ns, is_own) in [
+        (moving("write", None, 2), 1000.0, true),
+        (moving("pwrite64", Some(FileKind::Regular), 8192), 3024.0, true),
+        (moving("write", None, 131_072), 33_744.0, true),
+        (made("write", 5), 1000.0, false),
+        (moving("write", Some(FileKind::Pipe), 1), 300.0, true),
+        (moving("write", Some(FileKind::Pipe), 9000), 300.0, false),
+        (moving("sendto", Some(FileKind::Socket), 1), 300.0, false),
+        (moving("read", None, 16), 101.0, false),
+        (made("stat64", 1), 700.0, true),
+        (failing("newfstatat", "ENOENT"), 600.0, true),
+        (Use { kind: Some(FileKind::Regular), ..made("newfstatat", 1) }, 250.0, true),
+        (failing("openat", "ENOENT"), 600.0, false),
+        (failing("close", "EBADF"), 100.0, true),
+        (failing("futex", "EAGAIN"), 180.0, true),
+        (wake, 1200.0, true),
+        (made("fdatasync", 1), 100.0, false),
+    ] {
+        let got = (price(&list(), &usage), is_own_price(&list(), &usage));
+        assert_eq!(got, (Some(Nanos(ns)), is_own), "{usage:?}");
+    }
+}
+
+#[test]
+fn rates_come_from_what_was_measured() {
+    let mut prices = list();
+    assert_eq!((null_call(&prices), switch(&prices)), (Some(Nanos(100.0)), Some(Nanos(900.0))));
+    prices.prices[0].ns = None;
+    assert_eq!(null_call(&prices), Some(Nanos(99.0)));
+    let none = Prices::default();
+    assert_eq!((price(&none, &made("read", 1)), switch(&none)), (None, None));
+}
+
+#[test]
+fn only_the_uses_that_matter_are_measured_and_the_most_used_first() {
+    assert_eq!(cases(&[]), ["syscall.getuid"]);
+    let uses = [
+        made("mmap", 20),
+        made("stat", 150),
+        made("lstat", 150),
+        moving("write", Some(FileKind::Pipe), 500),
+        Use { bytes: Some(10 << 20), ..made("read", 10) },
+    ];
+    let expected = [
+        "call.read:file,4096",
+        "call.read:file,65536",
+        "call.write:pipe,1",
+        "call.write:pipe,4096",
+        "call.stat",
+        "syscall.getuid",
+    ];
+    assert_eq!(cases(&uses), expected);
+    let names = "read write stat open close lseek fcntl poll mmap munmap futex gettid";
+    let many: Vec<_> = names.split(' ').map(|name| made(name, u64::MAX)).collect();
+    assert_eq!(cases(&many).len(), MOST_CASES + 1);
+}
