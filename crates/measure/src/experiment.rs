@@ -82,6 +82,11 @@ impl Unavailable {
         };
         Self { crowded_out, ..Self::new(format!("{call} failed: {error}"), remedy) }
     }
+
+    /// Names a likelier remedy than a change of sandbox. A limit that was hit keeps its own.
+    pub fn cured_by(self, remedy: &str) -> Self {
+        if self.crowded_out { self } else { Self { remedy: remedy.into(), ..self } }
+    }
 }
 
 /// Turns the -1 and `errno` of a C function into an outcome.

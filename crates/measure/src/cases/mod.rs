@@ -1,5 +1,6 @@
 //! The cases: one file a family.
 
+mod call;
 mod clock;
 mod control;
 mod fault;
@@ -22,6 +23,7 @@ pub fn all() -> Vec<Case> {
         fault::cases,
         sleep::cases,
         switch::cases,
+        call::cases,
     ];
     families.iter().flat_map(|cases| cases()).collect()
 }

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::ptr;
 
-use rustix::mm::{self, Advice, MapFlags, ProtFlags};
+use rustix::mm::{self, Advice, MapFlags, MprotectFlags, ProtFlags};
 
 use crate::experiment::{Outcome, Unavailable};
 
@@ -19,11 +19,16 @@ pub struct Mapping {
 impl Mapping {
     /// Private memory in small pages, whatever the host's huge page policy.
     pub fn small_pages(length: usize) -> Outcome<Self> {
-        let mapping = Self::new(length, MapFlags::PRIVATE)?;
+        let mapping = Self::private(length)?;
         // SAFETY: the range is ours, and this advice keeps its contents. It fails only on a kernel
         // without huge pages.
         let _ = unsafe { mm::madvise(mapping.start, length, Advice::LinuxNoHugepage) };
         Ok(mapping)
+    }
+
+    /// Private memory, for one system call.
+    pub fn private(length: usize) -> Outcome<Self> {
+        Self::new(length, MapFlags::PRIVATE)
     }
 
     fn new(length: usize, flags: MapFlags) -> Outcome<Self> {
@@ -38,6 +43,14 @@ impl Mapping {
         assert!(offset < self.length);
         // SAFETY: the byte is inside the mapping, and nothing else refers to it.
         unsafe { self.start.cast::<u8>().add(offset).write_volatile(1) };
+    }
+
+    /// Allows or forbids writing. Touching a page that forbids it ends the process.
+    pub fn set_writable(&mut self, writable: bool) -> Outcome<()> {
+        let write = if writable { MprotectFlags::WRITE } else { MprotectFlags::empty() };
+        // SAFETY: the range is ours, and no reference into it exists.
+        unsafe { mm::mprotect(self.start, self.length, MprotectFlags::READ | write) }
+            .map_err(|error| Unavailable::failed("mprotect", error))
     }
 
     /// Gives the pages back, so that the next touch of each faults.

@@ -1,0 +1,79 @@
+//! Changes to the address space, one anonymous page at a time.
+
+use rustix::param::page_size;
+
+use super::batch::{Batch, Batches};
+use crate::case::{Case, Per};
+use crate::experiment::Outcome;
+use crate::os::mapping::Mapping;
+
+const MAPPED_AT_ONCE: u64 = 8;
+
+pub fn cases() -> Vec<Case> {
+    vec![
+        Case::new("call.mmap", Per::Call, "mmap of an anonymous page", |site| {
+            Ok(Batches::new(site, Map::default()))
+        }),
+        Case::new("call.munmap", Per::Call, "munmap of a page that was written to", |site| {
+            Ok(Batches::new(site, Unmap::default()))
+        }),
+        Case::new("call.mprotect", Per::Call, "mprotect that changes a used page", |site| {
+            Ok(Batches::new(site, Protect { page: used_page()?, writable: true }))
+        }),
+    ]
+}
+
+fn used_page() -> Outcome<Mapping> {
+    let mut page = Mapping::private(page_size())?;
+    page.touch(0);
+    Ok(page)
+}
+
+#[derive(Default)]
+struct Map(Vec<Mapping>);
+
+impl Batch for Map {
+    fn most(&self) -> u64 {
+        MAPPED_AT_ONCE
+    }
+
+    fn prepare(&mut self, _: u64) -> Outcome<()> {
+        self.0.clear();
+        Ok(())
+    }
+
+    fn call(&mut self) -> Outcome<()> {
+        self.0.push(Mapping::private(page_size())?);
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Unmap(Vec<Mapping>);
+
+impl Batch for Unmap {
+    fn most(&self) -> u64 {
+        MAPPED_AT_ONCE
+    }
+
+    fn prepare(&mut self, count: u64) -> Outcome<()> {
+        (0..count).try_for_each(|_| used_page().map(|page| self.0.push(page)))
+    }
+
+    fn call(&mut self) -> Outcome<()> {
+        drop(self.0.pop());
+        Ok(())
+    }
+}
+
+struct Protect {
+    page: Mapping,
+    writable: bool,
+}
+
+impl Batch for Protect {
+    fn call(&mut self) -> Outcome<()> {
+        self.writable = !self.writable;
+        self.page.set_writable(self.writable)
+    }
+}

@@ -1,0 +1,127 @@
+//! Looking up, opening and listing names, all of them in the kernel's caches.
+
+use std::ffi::{CStr, CString};
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use rustix::fs::{self, AtFlags, CWD, Mode, OFlags, RawDir, SeekFrom};
+use rustix::io::Errno;
+
+use super::batch::{Batch, Batches};
+use super::{fail_with, succeed};
+use crate::case::{Case, Per};
+use crate::experiment::{Outcome, Repeat, Unavailable};
+
+/// Few enough for a low limit on open files.
+const OPEN_AT_ONCE: u64 = 8;
+
+pub fn cases() -> Vec<Case> {
+    let stat = |path: &CStr| fs::statat(CWD, path, AtFlags::empty());
+    vec![
+        lookup("call.stat", "stat of a path that exists", existing, move |path| {
+            succeed("newfstatat", stat(path)).map(drop)
+        }),
+        lookup("call.stat-missing", "stat of a path that does not exist", missing, move |path| {
+            fail_with("newfstatat", stat(path), Errno::NOENT)
+        }),
+        Case::new("call.open", Per::Call, "open of a file for reading", |site| {
+            Ok(Batches::new(site, Open { path: existing()?, files: Vec::new() }))
+        }),
+        lookup("call.open-missing", "open of a path that does not exist", missing, |path| {
+            fail_with("openat", open(path), Errno::NOENT)
+        }),
+        Case::new("call.close", Per::Call, "close of a file's last descriptor", |site| {
+            Ok(Batches::new(site, Close(Open { path: existing()?, files: Vec::new() })))
+        }),
+        Case::new("call.getdents", Per::Call, "getdents64 on a small directory", |site| {
+            Ok(Batches::new(site, List(succeed("openat", open(c"/"))?)))
+        }),
+    ]
+}
+
+fn lookup(
+    name: &'static str,
+    about: &'static str,
+    path: fn() -> Outcome<CString>,
+    call: impl Fn(&CStr) -> Outcome<()> + Copy + Send + Sync + 'static,
+) -> Case {
+    Case::new(name, Per::Call, about, move |site| {
+        let path = path()?;
+        Ok(Repeat::new(site, move || call(&path)))
+    })
+}
+
+/// A file that is there already, since a named temporary one would outlive a killed run.
+fn existing() -> Outcome<CString> {
+    let usual = Some(PathBuf::from("/usr/bin/env")).filter(|path| path.is_file());
+    let path = usual.or_else(|| std::env::current_exe().ok());
+    path.and_then(|path| CString::new(path.as_os_str().as_bytes()).ok())
+        .ok_or(Unavailable::new("neither /usr/bin/env nor ktoll's file was found", "mount /proc"))
+}
+
+fn missing() -> Outcome<CString> {
+    let path = [existing()?.as_bytes(), b".ktoll-missing"].concat();
+    CString::new(path).map_err(|error| Unavailable::failed("naming a missing path", error))
+}
+
+fn open(path: &CStr) -> Result<OwnedFd, Errno> {
+    fs::openat(CWD, path, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty())
+}
+
+struct Open {
+    path: CString,
+    files: Vec<OwnedFd>,
+}
+
+impl Batch for Open {
+    fn most(&self) -> u64 {
+        OPEN_AT_ONCE
+    }
+
+    fn prepare(&mut self, _: u64) -> Outcome<()> {
+        self.files.clear();
+        Ok(())
+    }
+
+    fn call(&mut self) -> Outcome<()> {
+        self.files.push(succeed("openat", open(&self.path))?);
+        Ok(())
+    }
+}
+
+struct Close(Open);
+
+impl Batch for Close {
+    fn most(&self) -> u64 {
+        OPEN_AT_ONCE
+    }
+
+    fn prepare(&mut self, count: u64) -> Outcome<()> {
+        (0..count).try_for_each(|_| self.0.call())
+    }
+
+    fn call(&mut self) -> Outcome<()> {
+        drop(self.0.files.pop());
+        Ok(())
+    }
+}
+
+/// Listing a small directory takes two calls: one gets the names, and one finds the end.
+struct List(OwnedFd);
+
+impl Batch for List {
+    fn most(&self) -> u64 {
+        2
+    }
+
+    fn prepare(&mut self, _: u64) -> Outcome<()> {
+        succeed("lseek", fs::seek(&self.0, SeekFrom::Start(0))).map(drop)
+    }
+
+    fn call(&mut self) -> Outcome<()> {
+        let mut buffer = [MaybeUninit::uninit(); 4096];
+        succeed("getdents64", RawDir::new(&self.0, &mut buffer).next().transpose()).map(drop)
+    }
+}

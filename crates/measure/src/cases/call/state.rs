@@ -1,0 +1,124 @@
+//! Calls that read or set a little kernel state, and return at once.
+#![allow(unsafe_code)]
+
+use std::cell::Cell;
+use std::fs::File;
+use std::mem::MaybeUninit;
+use std::os::fd::OwnedFd;
+use std::rc::Rc;
+use std::sync::atomic::AtomicU32;
+
+use rustix::event::{PollFd, PollFlags, Timespec, epoll, poll};
+use rustix::fs::{self, SeekFrom};
+use rustix::io::Errno;
+use rustix::thread::futex;
+
+use super::channel::Channel;
+use super::{fail_with, scratch, succeed};
+use crate::case::{Case, Per};
+use crate::experiment::{Outcome, Repeat, check};
+
+const AT_ONCE: Option<&Timespec> = Some(&Timespec { tv_sec: 0, tv_nsec: 0 });
+
+pub fn cases() -> Vec<Case> {
+    let word = || Ok(AtomicU32::new(0));
+    vec![
+        on("call.fstat", "fstat of an open file", scratch::file, |file: &File| {
+            succeed("fstat", fs::fstat(file)).map(drop)
+        }),
+        on("call.lseek", "lseek in an open file", scratch::file, |file| {
+            succeed("lseek", fs::seek(file, SeekFrom::Start(0))).map(drop)
+        }),
+        on("call.fcntl", "fcntl that reads a descriptor's flags", Channel::pipe, |pipe| {
+            succeed("fcntl", fs::fcntl_getfl(&pipe.reader)).map(drop)
+        }),
+        on("call.sigprocmask", "rt_sigprocmask that changes the mask", Mask::new, Mask::flip),
+        clock("monotonic", libc::CLOCK_MONOTONIC),
+        clock("process-cpu", libc::CLOCK_PROCESS_CPUTIME_ID),
+        clock("thread-cpu", libc::CLOCK_THREAD_CPUTIME_ID),
+        on("call.epoll-wait", "epoll_wait that finds nothing and does not wait", watch, |watch| {
+            let mut events = [MaybeUninit::uninit()];
+            succeed("epoll_wait", epoll::wait(&watch.0, &mut events, AT_ONCE)).map(drop)
+        }),
+        on("call.poll", "poll of one descriptor that does not wait", Channel::pipe, |pipe| {
+            succeed("poll", poll(&mut [PollFd::new(&pipe.reader, PollFlags::IN)], AT_ONCE))
+                .map(drop)
+        }),
+        on("call.futex-wake", "A futex wake with no waiter", word, |word| {
+            succeed("futex", futex::wake(word, futex::Flags::PRIVATE, 1)).map(drop)
+        }),
+        on("call.futex-wait", "A futex wait whose value has changed already", word, |word| {
+            fail_with("futex", futex::wait(word, futex::Flags::PRIVATE, 1, None), Errno::AGAIN)
+        }),
+    ]
+}
+
+/// Repeats `call` on whatever `set_up` makes.
+fn on<T: 'static>(
+    name: &'static str,
+    about: &'static str,
+    set_up: impl Fn() -> Outcome<T> + Send + Sync + 'static,
+    call: impl Fn(&T) -> Outcome<()> + Copy + Send + Sync + 'static,
+) -> Case {
+    Case::new(name, Per::Call, about, move |site| {
+        let subject = Rc::new(set_up()?);
+        Ok(Repeat::new(site, move || call(&subject)))
+    })
+}
+
+fn clock(label: &str, id: libc::clockid_t) -> Case {
+    let about = "clock_gettime as a real system call, past the vDSO";
+    let read = |&id: &libc::clockid_t| {
+        let mut time = MaybeUninit::<libc::timespec>::uninit();
+        // SAFETY: the pointer is to room for one `timespec`.
+        check("clock_gettime", unsafe {
+            libc::syscall(libc::SYS_clock_gettime, id, time.as_mut_ptr())
+        })
+    };
+    on("call.clock-gettime", about, move || Ok(id), read).with("clock", label)
+}
+
+fn watch() -> Outcome<(OwnedFd, Channel)> {
+    let pipe = Channel::pipe()?;
+    let epoll = succeed("epoll_create1", epoll::create(epoll::CreateFlags::CLOEXEC))?;
+    let data = epoll::EventData::new_u64(0);
+    succeed("epoll_ctl", epoll::add(&epoll, &pipe.reader, data, epoll::EventFlags::IN))?;
+    Ok((epoll, pipe))
+}
+
+/// Whether SIGURG, which is ignored by default, is blocked now. It is put back when dropped.
+struct Mask {
+    blocked: Cell<bool>,
+    was_blocked: bool,
+}
+
+const SIGURG_BIT: u64 = 1 << (libc::SIGURG - 1);
+
+impl Mask {
+    fn new() -> Outcome<Self> {
+        Ok(Self { was_blocked: block_sigurg(true)?, blocked: true.into() })
+    }
+
+    /// The kernel does less for a mask that stays as it is.
+    fn flip(&self) -> Outcome<()> {
+        self.blocked.set(!self.blocked.get());
+        block_sigurg(self.blocked.get()).map(drop)
+    }
+}
+
+/// Returns whether it was blocked before.
+fn block_sigurg(block: bool) -> Outcome<bool> {
+    let how = if block { libc::SIG_BLOCK } else { libc::SIG_UNBLOCK };
+    let mut old = 0_u64;
+    // SAFETY: both pointers are to a kernel signal set, of the size that is passed.
+    check("rt_sigprocmask", unsafe {
+        libc::syscall(libc::SYS_rt_sigprocmask, how, &SIGURG_BIT, &mut old, size_of::<u64>())
+    })?;
+    Ok(old & SIGURG_BIT != 0)
+}
+
+impl Drop for Mask {
+    fn drop(&mut self) {
+        let _ = block_sigurg(self.was_blocked);
+    }
+}

@@ -1,0 +1,267 @@
+//! `read` and `write`, by what they are made on and by size.
+
+use std::fs::File;
+use std::os::fd::AsFd;
+
+use rustix::fs::{SeekFrom, ftruncate, seek};
+use rustix::io::{Errno, read, write};
+
+use super::batch::{Batch, Batches};
+use super::channel::Channel;
+use super::{fail_with, scratch, succeed};
+use crate::case::{Case, Per};
+use crate::experiment::{Outcome, Unavailable};
+
+const SIZES: [usize; 3] = [1, 4096, 65_536];
+/// What a pipe holds, and less than any socket does.
+const CHANNEL_BYTES: usize = 65_536;
+/// A socket charges each message several hundred bytes, however short it is.
+const CHANNEL_MESSAGES: usize = 64;
+/// The length of the file that is read over and over.
+const CACHED_BYTES: usize = 256 << 10;
+
+type Open = fn() -> Outcome<Channel>;
+const STREAMS: [(&str, Open); 3] =
+    [("pipe", Channel::pipe), ("unix", Channel::unix), ("tcp", Channel::tcp)];
+
+pub fn cases() -> Vec<Case> {
+    let reading = ("call.read", "read of data that is ready: cached, or already sent");
+    let writing = ("call.write", "write that appends to a file, or fits in a pipe or socket");
+    // No datagram holds 64 KiB.
+    let datagrams = &SIZES[..2];
+
+    let mut cases = sized(reading, "file", &SIZES, ReadFile::new);
+    cases.extend(sized(reading, "device", &SIZES, Device::zero));
+    for (on, open) in STREAMS {
+        cases.extend(sized(reading, on, &SIZES, move |bytes| Ok(Receive::stream(open()?, bytes))));
+    }
+    cases.extend(sized(reading, "udp", datagrams, Receive::datagrams));
+
+    let about = "read of an empty socket that does not block, and fails with EAGAIN";
+    cases.push(Case::new("call.read-empty", Per::Call, about, |site| {
+        Ok(Batches::new(site, Empty(Channel::unix()?)))
+    }));
+
+    cases.extend(sized(writing, "file", &SIZES, Append::new));
+    cases.extend(sized(writing, "device", &SIZES, Device::null));
+    for (on, open) in STREAMS {
+        cases.extend(sized(writing, on, &SIZES, move |bytes| Ok(Emit::new(open()?, bytes))));
+    }
+    cases.extend(sized(writing, "udp", datagrams, |bytes| Ok(Emit::new(Channel::udp()?, bytes))));
+    cases
+}
+
+fn sized<B: Batch + 'static>(
+    (name, about): (&'static str, &'static str),
+    on: &str,
+    sizes: &[usize],
+    set_up: impl Fn(usize) -> Outcome<B> + Copy + Send + Sync + 'static,
+) -> Vec<Case> {
+    let case = |&bytes: &usize| {
+        Case::new(name, Per::Call, about, move |site| Ok(Batches::new(site, set_up(bytes)?)))
+            .with("on", on)
+            .with("bytes", bytes as u64)
+    };
+    sizes.iter().map(case).collect()
+}
+
+/// A call that moved less than its size is not the one that was asked for.
+#[inline(always)]
+fn all_moved(call: &str, moved: usize, asked: usize) -> Outcome<()> {
+    if moved == asked {
+        return Ok(());
+    }
+    Err(Unavailable::new(
+        format!("{call} moved {moved} of {asked} bytes"),
+        "free some disk space, or raise the host's limits on pipe and socket buffers",
+    ))
+}
+
+#[inline(always)]
+fn write_whole(to: impl AsFd, data: &[u8]) -> Outcome<()> {
+    match write(to, data) {
+        Err(Errno::AGAIN | Errno::NOSPC | Errno::DQUOT) => all_moved("write", 0, data.len()),
+        result => all_moved("write", succeed("write", result)?, data.len()),
+    }
+}
+
+#[inline(always)]
+fn read_whole(from: &File, buffer: &mut [u8]) -> Outcome<()> {
+    all_moved("read", succeed("read", read(from, &mut *buffer))?, buffer.len())
+}
+
+struct ReadFile {
+    file: File,
+    buffer: Vec<u8>,
+}
+
+impl ReadFile {
+    fn new(bytes: usize) -> Outcome<Self> {
+        let file = scratch::file()?;
+        write_whole(&file, &vec![0; CACHED_BYTES])?;
+        Ok(Self { file, buffer: vec![1; bytes] })
+    }
+}
+
+impl Batch for ReadFile {
+    fn most(&self) -> u64 {
+        (CACHED_BYTES / self.buffer.len()) as u64
+    }
+
+    fn prepare(&mut self, _: u64) -> Outcome<()> {
+        succeed("lseek", seek(&self.file, SeekFrom::Start(0))).map(drop)
+    }
+
+    fn call(&mut self) -> Outcome<()> {
+        read_whole(&self.file, &mut self.buffer)
+    }
+}
+
+/// Every write makes the file longer, which costs a filesystem more than overwriting does.
+struct Append {
+    file: File,
+    data: Vec<u8>,
+    length: u64,
+}
+
+impl Append {
+    /// ext4 takes a cut to nothing for a file being replaced, and then flushes it on close.
+    const KEPT: u64 = 4096;
+
+    fn new(bytes: usize) -> Outcome<Self> {
+        Ok(Self { file: scratch::file()?, data: vec![1; bytes], length: 0 })
+    }
+}
+
+impl Batch for Append {
+    fn most(&self) -> u64 {
+        (scratch::MOST_BYTES - Self::KEPT) / self.data.len() as u64
+    }
+
+    fn prepare(&mut self, count: u64) -> Outcome<()> {
+        let added = count * self.data.len() as u64;
+        if self.length + added > scratch::MOST_BYTES {
+            succeed("ftruncate", ftruncate(&self.file, Self::KEPT))?;
+            self.length = succeed("lseek", seek(&self.file, SeekFrom::End(0)))?;
+        }
+        self.length += added;
+        Ok(())
+    }
+
+    fn call(&mut self) -> Outcome<()> {
+        write_whole(&self.file, &self.data)
+    }
+}
+
+struct Device {
+    file: File,
+    buffer: Vec<u8>,
+    writes: bool,
+}
+
+impl Device {
+    fn zero(bytes: usize) -> Outcome<Self> {
+        Self::open("/dev/zero", bytes, false)
+    }
+
+    fn null(bytes: usize) -> Outcome<Self> {
+        Self::open("/dev/null", bytes, true)
+    }
+
+    fn open(path: &str, bytes: usize, writes: bool) -> Outcome<Self> {
+        let file = File::options().read(!writes).write(writes).open(path).map_err(|error| {
+            Unavailable::failed(&format!("opening {path}"), error).cured_by("mount /dev")
+        })?;
+        Ok(Self { file, buffer: vec![1; bytes], writes })
+    }
+}
+
+impl Batch for Device {
+    fn call(&mut self) -> Outcome<()> {
+        match self.writes {
+            true => write_whole(&self.file, &self.buffer),
+            false => read_whole(&self.file, &mut self.buffer),
+        }
+    }
+}
+
+fn messages_that_fit(bytes: usize) -> u64 {
+    (CHANNEL_BYTES / bytes).min(CHANNEL_MESSAGES) as u64
+}
+
+struct Emit {
+    channel: Channel,
+    buffer: Vec<u8>,
+    bytes: usize,
+    unread: usize,
+}
+
+impl Emit {
+    fn new(channel: Channel, bytes: usize) -> Self {
+        Self { channel, buffer: vec![1; CHANNEL_BYTES], bytes, unread: 0 }
+    }
+}
+
+impl Batch for Emit {
+    fn most(&self) -> u64 {
+        messages_that_fit(self.bytes)
+    }
+
+    fn prepare(&mut self, count: u64) -> Outcome<()> {
+        while self.unread > 0 {
+            self.unread = self.unread.saturating_sub(self.channel.receive(&mut self.buffer)?);
+        }
+        self.unread = count as usize * self.bytes;
+        Ok(())
+    }
+
+    fn call(&mut self) -> Outcome<()> {
+        write_whole(&self.channel.writer, &self.buffer[..self.bytes])
+    }
+}
+
+struct Receive {
+    channel: Channel,
+    buffer: Vec<u8>,
+    bytes: usize,
+    is_stream: bool,
+}
+
+impl Receive {
+    fn stream(channel: Channel, bytes: usize) -> Self {
+        Self { channel, buffer: vec![1; CHANNEL_BYTES], bytes, is_stream: true }
+    }
+
+    fn datagrams(bytes: usize) -> Outcome<Self> {
+        Ok(Self { is_stream: false, ..Self::stream(Channel::udp()?, bytes) })
+    }
+}
+
+impl Batch for Receive {
+    fn most(&self) -> u64 {
+        messages_that_fit(self.bytes)
+    }
+
+    fn prepare(&mut self, count: u64) -> Outcome<()> {
+        let all = &self.buffer[..count as usize * self.bytes];
+        let each = if self.is_stream { all.len() } else { self.bytes };
+        all.chunks(each).try_for_each(|data| write_whole(&self.channel.writer, data))
+    }
+
+    /// TCP may deliver 64 KiB in two parts while its window is still small.
+    fn call(&mut self) -> Outcome<()> {
+        let mut got = 0;
+        while got < self.bytes {
+            got += self.channel.receive(&mut self.buffer[got..self.bytes])?;
+        }
+        Ok(())
+    }
+}
+
+struct Empty(Channel);
+
+impl Batch for Empty {
+    fn call(&mut self) -> Outcome<()> {
+        fail_with("read", read(&self.0.reader, &mut [0]), Errno::AGAIN)
+    }
+}
