@@ -19,7 +19,8 @@ const FIXES: Fixes = Fixes {
         ("python", "Reuse one mmap, bytearray or array in place of making one each time."),
         (
             "rust",
-            "Reuse the buffer (Vec::clear keeps its memory), or use an allocator that caches large blocks.",
+            "Reuse the buffer (Vec::clear keeps its memory), or use an allocator that caches \
+             large blocks.",
         ),
         ("go", "Reuse the mappings, or keep buffers in a sync.Pool."),
         ("java", "Pool direct and mapped buffers in place of making one each time."),

@@ -16,7 +16,8 @@ const FIXES: Fixes = Fixes {
     by_language: &[
         (
             "python",
-            "Wait in poll or select with a timeout above zero. In asyncio, await an event, not sleep(0).",
+            "Wait in poll or select with a timeout above zero. In asyncio, await an event, not \
+             sleep(0).",
         ),
         ("node", "Wait for an event or a timer in place of a loop of setImmediate."),
         ("java", "Call Selector.select in place of selectNow."),

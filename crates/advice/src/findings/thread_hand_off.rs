@@ -17,23 +17,28 @@ const FIXES: Fixes = Fixes {
     by_language: &[
         (
             "python",
-            "Submit work in batches, or call small jobs directly. Threads that compute also contend for the GIL.",
+            "Submit work in batches, or call small jobs directly. Threads that compute also \
+             contend for the GIL.",
         ),
         (
             "go",
-            "Send batches over the channel, or give it a buffer. If goroutines share a mutex, take it less often.",
+            "Send batches over the channel, or give it a buffer. If goroutines share a mutex, \
+             take it less often.",
         ),
         (
             "rust",
-            "Send batches over the channel, or do small jobs in place. If threads share a Mutex, take it less often.",
+            "Send batches over the channel, or do small jobs in place. If threads share a Mutex, \
+             take it less often.",
         ),
         (
             "java",
-            "Submit work in batches and take it with drainTo, or run small tasks on the calling thread.",
+            "Submit work in batches and take it with drainTo, or run small tasks on the calling \
+             thread.",
         ),
         (
             "node",
-            "Each asynchronous file or crypto call goes through the thread pool. Make fewer, larger ones.",
+            "Each asynchronous file or crypto call goes through the thread pool. Make fewer, \
+             larger ones.",
         ),
     ],
 };

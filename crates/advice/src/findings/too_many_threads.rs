@@ -20,7 +20,8 @@ const FIXES: Fixes = Fixes {
         ("go", "Set GOMAXPROCS to the number of CPUs that the program may use."),
         (
             "python",
-            "Lower max_workers to the number of CPUs, and set OMP_NUM_THREADS for numeric libraries.",
+            "Lower max_workers to the number of CPUs, and set OMP_NUM_THREADS for numeric \
+             libraries.",
         ),
         ("java", "Size the thread pools by Runtime.availableProcessors."),
     ],

@@ -9,13 +9,15 @@ const FIXES: Fixes = Fixes {
     by_language: &[
         (
             "c",
-            "Block in pthread_cond_wait until there is work. With OpenMP, set OMP_WAIT_POLICY=passive.",
+            "Block in pthread_cond_wait until there is work. With OpenMP, set \
+             OMP_WAIT_POLICY=passive.",
         ),
         ("c++", "Block on a std::condition_variable or in std::atomic::wait until there is work."),
         ("rust", "Block on a Condvar, a channel or thread::park in place of yield_now."),
         (
             "go",
-            "The runtime yields when its locks are contended. Lower GOMAXPROCS to the CPUs there are.",
+            "The runtime yields when its locks are contended. Lower GOMAXPROCS to the CPUs there \
+             are.",
         ),
         ("python", "Block on a threading.Event or a queue.Queue until there is work."),
         ("java", "Block on a BlockingQueue or in LockSupport.park in place of Thread.yield."),

@@ -1,0 +1,58 @@
+//! Savings, ranges and call sites.
+
+use ktoll_record::{FileKind, Finding, Frame, Nanos, Profile, Stack};
+
+use crate::build::*;
+
+fn logger(language: &str) -> Profile {
+    let mut profile = on_file(language, "out", FileKind::Regular, vec![tiny("write", 100_000, 2)]);
+    profile.run_ns = Some(Nanos(900.0 * MS));
+    profile.split.user_ns = Some(Nanos(800.0 * MS));
+    profile
+}
+
+fn found(profile: &Profile) -> Finding {
+    only(profile, "tiny-writes", &["write"])
+}
+
+#[test]
+fn the_calls_own_time_is_most_of_the_saving() {
+    assert!((0.81..0.91).contains(&(90.0 * MS / found(&logger("c")).saving_ns.0)));
+}
+
+#[test]
+fn estimates_and_interpreters_widen_the_range() {
+    let measured = found(&logger("c"));
+    let estimated = found(&Profile { estimated: true, ..logger("c") });
+    assert!(estimated.saving_low_ns < measured.saving_low_ns);
+    assert!(estimated.saving_high_ns > measured.saving_high_ns);
+    assert!(measured.saving_high_ns.0 < 3.0 * 90.0 * MS);
+    assert!(found(&logger("python")).saving_high_ns.0 > 5.0 * 90.0 * MS);
+}
+
+#[test]
+fn a_small_share_or_an_idle_run_is_not_worth_fixing() {
+    let mut busy = Profile { run_ns: Some(Nanos(9e9)), ..logger("c") };
+    busy.split.user_ns = Some(Nanos(8e9));
+    quiet(&busy);
+    quiet(&Profile { run_ns: Some(Nanos(600e9)), ..logger("c") });
+}
+
+#[test]
+fn the_site_has_most_of_the_time_and_is_never_an_interpreter() {
+    let stack = |names: [&str; 3], ms: f64| Stack {
+        process: "app".into(),
+        call: "write".into(),
+        frames: names.map(|name| Frame { function: Some(name.into()), ..Frame::default() }).into(),
+        cpu_ns: Nanos(ms * MS),
+        ..Stack::default()
+    };
+    let stacks = vec![
+        stack(["write", "banner", "main"], 40.0),
+        stack(["write", "log_line", "parse"], 25.0),
+        stack(["write", "log_line", "serve"], 25.0),
+    ];
+    let site = |language| found(&Profile { stacks: stacks.clone(), ..logger(language) }).site;
+    assert_eq!(site("c").map(|site| site.label()).as_deref(), Some("log_line"));
+    assert_eq!(site("perl"), None);
+}
