@@ -1,6 +1,7 @@
 //! An ELF file that holds code.
 
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use framehop::ExplicitModuleSectionInfo;
 use object::{Object, ObjectSection, ObjectSegment};
@@ -91,4 +92,10 @@ impl Binary {
     pub(crate) fn files(&self) -> impl DoubleEndedIterator<Item = &Bytes> {
         std::iter::once(&self.bytes).chain(&self.debug)
     }
+}
+
+/// Runs a parser over tables that may be damaged. The parsers return errors for bad input, but
+/// with overflow checks on, some of their arithmetic panics first.
+pub(crate) fn contained<T>(parser: impl FnOnce() -> Option<T>) -> Option<T> {
+    catch_unwind(AssertUnwindSafe(parser)).ok().flatten()
 }

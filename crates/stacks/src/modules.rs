@@ -8,7 +8,7 @@ use std::path::Path;
 use framehop::{MayAllocateDuringUnwind, Unwinder, UnwinderNative};
 use rustix::process::{Resource, getrlimit};
 
-use crate::binary::Binary;
+use crate::binary::{Binary, contained};
 use crate::debug_file;
 use crate::jit::PerfMap;
 use crate::mapped::{Bytes, open_regular};
@@ -157,9 +157,17 @@ impl Modules {
         let id = self.all.len() as ModuleId;
         if let Contents::Binary(binary) = &contents {
             let addresses = slot(id)..slot(id + 1);
-            let module =
-                framehop::Module::new(String::new(), addresses, slot(id), binary.unwind_tables());
-            self.tables.add_module(module);
+            let read = || {
+                Some(framehop::Module::new(
+                    String::new(),
+                    addresses,
+                    slot(id),
+                    binary.unwind_tables(),
+                ))
+            };
+            if let Some(module) = contained(read) {
+                self.tables.add_module(module);
+            }
         }
         self.all.push(Module { name, contents });
         id

@@ -5,6 +5,7 @@ use std::num::NonZeroU64;
 
 use framehop::{CacheNative, FrameAddress, MayAllocateDuringUnwind, Unwinder as _};
 
+use crate::binary::contained;
 use crate::image::Image;
 use crate::modules::{Contents, Location, Modules};
 use crate::table::Table;
@@ -135,7 +136,7 @@ impl Step<'_> {
                 arch::leave_leaf(self.sample)
             }
             Some(_) => by_frame_pointer(),
-            None => self.by_tables(modules, rules),
+            None => contained(|| self.by_tables(modules, rules)),
         }
     }
 

@@ -10,7 +10,7 @@ use ktoll_record::Frame;
 use self::dwarf::Dwarf;
 use self::symbol_table::SymbolTable;
 use crate::StackId;
-use crate::binary::Binary;
+use crate::binary::{Binary, contained};
 use crate::mapped::Bytes;
 use crate::modules::{Contents, Location, ModuleId, Modules};
 use crate::table::Table;
@@ -117,7 +117,10 @@ struct Sources {
 impl Sources {
     fn new(binary: &Binary, expansion_budget: &mut u64) -> Self {
         let sources = Self {
-            dwarf: binary.files().rev().find_map(|file| Dwarf::new(file, expansion_budget)),
+            dwarf: binary
+                .files()
+                .rev()
+                .find_map(|file| contained(|| Dwarf::new(file, expansion_budget))),
             symbols: binary.files().rev().find_map(SymbolTable::new),
         };
         binary.files().for_each(Bytes::release);
@@ -126,7 +129,11 @@ impl Sources {
 
     /// The functions at an address, innermost first. There is always one, if only a nameless one.
     fn frames(&self, binary: &Binary, address: u64) -> Vec<Frame> {
-        let mut frames = self.dwarf.as_ref().map(|dwarf| dwarf.frames(address)).unwrap_or_default();
+        let mut frames = self
+            .dwarf
+            .as_ref()
+            .and_then(|dwarf| contained(|| Some(dwarf.frames(address))))
+            .unwrap_or_default();
         let mut outer = frames.pop().unwrap_or_default();
         if outer.function.is_none()
             && let Some(function) = binary.go.as_ref().and_then(|go| go.function(address))
