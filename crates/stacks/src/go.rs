@@ -3,11 +3,14 @@
 //! The layout is that of `pcHeader` and `_func` in Go's runtime, from 1.18 on, for 64-bit programs.
 
 use gimli::{EndianSlice, LittleEndian, Reader};
+use ktoll_record::Frame;
 use object::{Object, ObjectSection, ObjectSymbol};
 
 use crate::mapped::Bytes;
 
-const MAGICS: [u32; 2] = [0xffff_fff0, 0xffff_fff1];
+const GO_1_18: u32 = 0xffff_fff0;
+const GO_1_20: u32 = 0xffff_fff1;
+const MAX_INLINED: usize = 32;
 
 // Offsets in the header.
 const INSTRUCTION_SIZE: usize = 6;
@@ -25,14 +28,26 @@ const NAME: usize = 4;
 const FRAME_SIZE_SERIES: usize = 16;
 const FILE_SERIES: usize = 20;
 const LINE_SERIES: usize = 24;
+const SERIES_COUNT: usize = 28;
 const UNIT: usize = 32;
+
+// Positions in the two lists that end an entry: further series, then data.
+const INLINED_CALL_SERIES: usize = 2;
+const INLINED_CALLS_DATA: usize = 3;
+
+// Offsets in the runtime's `moduledata`, from 1.20 on.
+const MODULE_TEXT: usize = 22 * 8;
+const MODULE_FUNCTION_DATA: usize = 40 * 8;
 
 pub(crate) struct GoTable {
     bytes: Bytes,
     text_start: u64,
+    /// What the offsets of functions' data count from.
+    function_data: Option<Bytes>,
 }
 
 /// The function that holds an address.
+#[derive(Clone, Copy)]
 pub(crate) struct GoFunction<'a> {
     table: &'a GoTable,
     entry: &'a [u8],
@@ -54,14 +69,41 @@ impl GoTable {
             .iter()
             .find_map(|name| elf.section_by_name(name))?;
         let bytes = file.slice(section.file_range()?)?;
-        if !MAGICS.contains(&u32_at(&bytes, 0)?) || bytes.get(POINTER_SIZE) != Some(&8) {
+        if ![GO_1_18, GO_1_20].contains(&u32_at(&bytes, 0)?) || bytes.get(POINTER_SIZE) != Some(&8)
+        {
             return None;
         }
-        let mut table = Self { text_start: u64_at(&bytes, TEXT_START)?, bytes };
+        let mut table =
+            Self { text_start: u64_at(&bytes, TEXT_START)?, bytes, function_data: None };
         if table.text_start == 0 {
             table.text_start = table.find_text(elf)?;
         }
+        table.function_data = table.find_function_data(elf, file, section.address());
         Some(table)
+    }
+
+    /// Only `moduledata` points there. It is known by its pointers to this table and to the code.
+    fn find_function_data(
+        &self,
+        elf: &object::File,
+        file: &Bytes,
+        own_address: u64,
+    ) -> Option<Bytes> {
+        u32_at(&self.bytes, 0).filter(|&magic| magic == GO_1_20)?;
+        let section =
+            [".go.module", ".noptrdata"].iter().find_map(|name| elf.section_by_name(name))?;
+        let data = section.data().ok()?;
+        let module = (0..data.len()).step_by(8).find(|&start| {
+            u64_at(data, start) == Some(own_address)
+                && u64_at(data, start + MODULE_TEXT) == Some(self.text_start)
+        })?;
+        let address = u64_at(data, module + MODULE_FUNCTION_DATA)?;
+        elf.sections().find_map(|section| {
+            let (offset, size) = section.file_range()?;
+            let skipped =
+                address.checked_sub(section.address()).filter(|&skipped| skipped < size)?;
+            file.slice((offset.checked_add(skipped)?, size - skipped))
+        })
     }
 
     /// Where Go's code starts, if the header leaves that to the loader.
@@ -105,17 +147,54 @@ impl GoTable {
 }
 
 impl GoFunction<'_> {
-    pub(crate) fn name(&self) -> Option<String> {
-        self.table.string(NAMES, u32_at(self.entry, NAME)?)
+    /// The functions at the address, innermost first.
+    pub(crate) fn frames(&self) -> Vec<Frame> {
+        let function = u32_at(self.entry, NAME).and_then(|name| self.table.string(NAMES, name));
+        let mut frames = Vec::new();
+        let mut place = *self;
+        while let Some(call) = place.inlined_call() {
+            let Some((name, offset)) = self.describe(call).filter(|_| frames.len() < MAX_INLINED)
+            else {
+                // The line would be the inlined function's, under its caller's name.
+                return vec![Frame { function, ..Frame::default() }];
+            };
+            frames.push(place.frame(Some(name)));
+            place.offset = offset;
+        }
+        frames.push(place.frame(function));
+        frames
     }
 
-    pub(crate) fn file(&self) -> Option<String> {
+    fn frame(&self, function: Option<String>) -> Frame {
+        Frame { function, file: self.file(), line: self.value(LINE_SERIES), ..Frame::default() }
+    }
+
+    /// Where the entry's lists start. Go 1.20 added a field before them.
+    fn lists(&self) -> usize {
+        if u32_at(&self.table.bytes, 0) == Some(GO_1_18) { 40 } else { 44 }
+    }
+
+    /// The number of the inlined call that the address is in, if any.
+    fn inlined_call(&self) -> Option<u32> {
+        u32_at(self.entry, SERIES_COUNT).filter(|&count| count as usize > INLINED_CALL_SERIES)?;
+        self.value(self.lists() + 4 * INLINED_CALL_SERIES)
+    }
+
+    /// An inlined function's name, and the offset of an instruction on the line that called it.
+    fn describe(&self, call: u32) -> Option<(String, u64)> {
+        let position = u32_at(self.entry, SERIES_COUNT)? as usize + INLINED_CALLS_DATA;
+        let start = u32_at(self.entry, self.lists() + 4 * position)? as usize;
+        let calls = self.table.function_data.as_ref()?.get(start..)?;
+        let call: &[u8; 16] = calls.as_chunks().0.get(call as usize)?;
+        // If a later Go moves the data, what is here will hardly point at the start of a name.
+        let name = u32_at(call, 4)?;
+        let before = self.table.part(NAMES)?.get((name as usize).checked_sub(1)?)?;
+        (*before == 0).then_some((self.table.string(NAMES, name)?, u32_at(call, 8)?.into()))
+    }
+
+    fn file(&self) -> Option<String> {
         let number = u32_at(self.entry, UNIT)?.checked_add(self.value(FILE_SERIES)?)?;
         self.table.string(FILES, u32_at(self.table.part(UNITS)?, number as usize * 4)?)
-    }
-
-    pub(crate) fn line(&self) -> Option<u32> {
-        self.value(LINE_SERIES)
     }
 
     /// Whether it has pushed nothing, not even a frame pointer.

@@ -19,6 +19,8 @@ use crate::table::Table;
 const EXPANSION_BUDGET: u64 = 32 << 20;
 /// Mapped pages count as our memory, so they are given back after this many lookups.
 const RELEASE_EVERY: usize = 64;
+/// The C library is on every stack. Its lines are slow to load, and no fix is made there.
+const NAMES_ONLY: [&str; 3] = ["libc.so.", "libc-2.", "ld-linux"];
 /// Longer names, which templates can produce, are cut to this many bytes.
 const MAX_NAME: usize = 512;
 
@@ -79,7 +81,7 @@ impl Symbols {
         let module = self.modules.get(id);
         let mut frames = match module.binary() {
             Some(binary) if binary.files().all(Bytes::is_intact) => {
-                let load = || Sources::new(binary, &mut self.expansion_budget);
+                let load = || Sources::new(&module.name, binary, &mut self.expansion_budget);
                 self.sources.entry(id).or_insert_with(load).frames(binary, offset)
             }
             _ => {
@@ -115,11 +117,14 @@ struct Sources {
 }
 
 impl Sources {
-    fn new(binary: &Binary, expansion_budget: &mut u64) -> Self {
+    fn new(path: &str, binary: &Binary, expansion_budget: &mut u64) -> Self {
+        let name = path.rsplit('/').next().unwrap_or(path);
+        let wants_lines = !NAMES_ONLY.iter().any(|start| name.starts_with(start));
         let sources = Self {
             dwarf: binary
                 .files()
                 .rev()
+                .filter(|_| wants_lines)
                 .find_map(|file| contained(|| Dwarf::new(file, expansion_budget))),
             symbols: binary.files().rev().find_map(SymbolTable::new),
         };
@@ -134,13 +139,12 @@ impl Sources {
             .as_ref()
             .and_then(|dwarf| contained(|| Some(dwarf.frames(address))))
             .unwrap_or_default();
-        let mut outer = frames.pop().unwrap_or_default();
-        if outer.function.is_none()
+        if frames.last().is_none_or(|outer| outer.function.is_none())
             && let Some(function) = binary.go.as_ref().and_then(|go| go.function(address))
         {
-            (outer.function, outer.file, outer.line) =
-                (function.name(), function.file(), function.line());
+            frames = function.frames();
         }
+        let mut outer = frames.pop().unwrap_or_default();
         // Debug information knows `write` by an inner name, such as `__GI___libc_write`.
         if outer.function.as_ref().is_none_or(|name| name.starts_with("__")) {
             let symbol = self.symbols.as_ref().and_then(|symbols| symbols.name(address));

@@ -21,7 +21,15 @@ fn go_has_names_and_lines_even_when_stripped() {
         run(Command::new("go").args(["build", flags, "-o"]).args([&program, &source("waiter.go")]));
         let target = Target::start(&mut Command::new(program));
         let frames = target.take().frames();
-        assert_calls(&frames, "waiter.go", &["main.wait", "main.main"]);
+        // Before 1.20, a stripped program's inlined calls are out of reach.
+        let version = Command::new("go").args(["env", "GOVERSION"]).output().unwrap().stdout;
+        if name == "stripped" && version.as_slice() < b"go1.20".as_slice() {
+            assert!(functions(&frames).contains(&"main.wait"));
+            assert_calls(&frames, "waiter.go", &["main.main"]);
+        } else {
+            assert!(functions(&frames).contains(&"syscall.Read"));
+            assert_calls(&frames, "waiter.go", &["main.wait", "main.main"]);
+        }
         assert_eq!(language_of(&target), Some("go"));
     }
 }
