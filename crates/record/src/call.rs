@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Nanos;
+use crate::{FileKind, Nanos};
 
 /// A transfer of fewer bytes than this is small.
 pub const SMALL_BYTES: u64 = 1024;
@@ -105,4 +105,21 @@ pub struct SizeBucket {
     pub min_bytes: u64,
     /// How many calls.
     pub count: u64,
+}
+
+/// Calls that were used in the same way, and so have the same price.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Use {
+    /// The call's name.
+    pub name: String,
+    /// How many were made.
+    pub count: u64,
+    /// The error that they all failed with.
+    pub errno: Option<String>,
+    /// Their name in [`Call::variants`].
+    pub variant: Option<String>,
+    /// What they were made on, where that is known.
+    pub kind: Option<FileKind>,
+    /// The bytes that they moved in all.
+    pub bytes: Option<u64>,
 }

@@ -16,7 +16,7 @@ pub mod text;
 mod units;
 mod warning;
 
-pub use call::{Call, Latency, Part, SMALL_BYTES, SizeBucket, variant};
+pub use call::{Call, Latency, Part, SMALL_BYTES, SizeBucket, Use, variant};
 pub use finding::Finding;
 pub use host::{Cache, Cpu, CpuLimit, Host, IdleState, Seccomp, Topology};
 pub use json::{ReadError, json_schema};

@@ -1,0 +1,67 @@
+//! Notable ways of using a call. `bpf/types.h` mirrors the codes.
+
+use ktoll_record::variant;
+
+/// A short code for one of the names in [`ktoll_record::variant`], or for a clock.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
+pub struct Variant(u8);
+
+const NAMES: [&str; 9] = [
+    variant::SMALL,
+    variant::SHORT,
+    variant::EMPTY_POLL,
+    variant::WAIT,
+    variant::WAKE,
+    variant::ANONYMOUS,
+    variant::SECOND_SEND,
+    variant::ACK_STALL,
+    "cpu-clock",
+];
+
+const FIRST_CLOCK: u8 = 16;
+const CLOCKS: [&str; 12] = [
+    "CLOCK_REALTIME",
+    "CLOCK_MONOTONIC",
+    "CLOCK_PROCESS_CPUTIME_ID",
+    "CLOCK_THREAD_CPUTIME_ID",
+    "CLOCK_MONOTONIC_RAW",
+    "CLOCK_REALTIME_COARSE",
+    "CLOCK_MONOTONIC_COARSE",
+    "CLOCK_BOOTTIME",
+    "CLOCK_REALTIME_ALARM",
+    "CLOCK_BOOTTIME_ALARM",
+    "CLOCK_SGI_CYCLE",
+    "CLOCK_TAI",
+];
+
+#[allow(missing_docs, reason = "ktoll_record::variant describes each")]
+impl Variant {
+    pub const NONE: Self = Self(0);
+    pub const SMALL: Self = Self(1);
+    pub const SHORT: Self = Self(2);
+    pub const EMPTY_POLL: Self = Self(3);
+    pub const WAIT: Self = Self(4);
+    pub const WAKE: Self = Self(5);
+    pub const ANONYMOUS: Self = Self(6);
+    pub const SECOND_SEND: Self = Self(7);
+    pub const ACK_STALL: Self = Self(8);
+    const CPU_CLOCK: Self = Self(9);
+
+    /// The variant of a call on this `clockid_t`. A negative one names some task's CPU clock.
+    pub fn clock(id: i32) -> Self {
+        match usize::try_from(id) {
+            Err(_) => Self::CPU_CLOCK,
+            Ok(id) if id < CLOCKS.len() => Self(FIRST_CLOCK + id as u8),
+            Ok(_) => Self::NONE,
+        }
+    }
+
+    /// Its name in a record.
+    pub fn name(self) -> Option<&'static str> {
+        match self.0.checked_sub(FIRST_CLOCK) {
+            Some(clock) => CLOCKS.get(usize::from(clock)).copied(),
+            None => NAMES.get(usize::from(self.0).checked_sub(1)?).copied(),
+        }
+    }
+}
