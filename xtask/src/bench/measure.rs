@@ -8,7 +8,7 @@ use ktoll_record::stats::Sample;
 use ktoll_record::{Nanos, Price, Prices, Record};
 
 use super::scores::{Scores, percent};
-use super::{Bench, memory};
+use super::{Bench, memory, sample};
 use crate::shell;
 
 const PIPE: &[(&str, &str)] = &[("tasks", "process"), ("placement", "same-cpu")];
@@ -89,10 +89,6 @@ fn price<'a>(prices: &'a Prices, case: &str, params: &[(&str, &str)]) -> Result<
 
 fn ns(figure: Option<Nanos>) -> Result<f64> {
     Ok(figure.context("a figure is missing")?.0)
-}
-
-fn sample<T>(items: &[T], value: impl Fn(&T) -> f64) -> Result<Sample> {
-    Sample::new(items.iter().map(value)).context("no runs")
 }
 
 fn score_cost(bench: &Bench, rounds: &[Round], scores: &mut Scores) -> Result<()> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-/// The highest sum of proportional set sizes and page tables, in MiB, sampled every 20 ms.
+/// The highest sum of proportional set sizes, page tables and eBPF maps, in MiB, sampled every 20 ms.
 pub fn peak_mib(command: &mut Command) -> Result<f64> {
     let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
     let mut peak_kib = 0;
@@ -14,11 +14,21 @@ pub fn peak_mib(command: &mut Command) -> Result<f64> {
         if let Some(status) = child.try_wait()? {
             break status;
         }
-        peak_kib = peak_kib.max(tree_kib(child.id()));
+        peak_kib = peak_kib.max(tree_kib(child.id()) + ebpf_kib(child.id()));
         std::thread::sleep(Duration::from_millis(20));
     };
     ensure!(status.success() && peak_kib > 0, "no memory figure for {command:?}: {status}");
     Ok(peak_kib as f64 / 1024.0)
+}
+
+/// What the kernel charges for a process's eBPF maps and programs. A mapped one counts twice.
+fn ebpf_kib(pid: u32) -> u64 {
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fdinfo")).into_iter().flatten().flatten();
+    let bytes = |info: String| {
+        info.lines().find_map(|line| line.strip_prefix("memlock:")?.trim().parse::<u64>().ok())
+    };
+    descriptors.filter_map(|entry| bytes(fs::read_to_string(entry.path()).ok()?)).sum::<u64>()
+        / 1024
 }
 
 /// A process that has just ended counts as nothing.

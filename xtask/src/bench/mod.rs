@@ -2,40 +2,56 @@
 
 mod measure;
 mod memory;
+mod parts;
+mod profile;
 mod scores;
 
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use ktoll_record::stats::Sample;
 use tempfile::TempDir;
 
 use self::scores::Scores;
 use crate::shell;
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Suite {
-    Measure,
-}
+const EXAMPLES: &str = "\
+Examples:
+  cargo xtask bench --list
+  cargo xtask bench measure
+  cargo xtask bench profile.start profile.added --runs 3
+  cargo xtask bench profile.waste --waste tiny-writes --tracer ptrace";
 
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The suites to run [default: all]
-    suites: Vec<Suite>,
-    /// How many times to run ktoll and each peer
-    #[arg(long, default_value_t = 20, value_parser = clap::value_parser!(u32).range(2..))]
-    runs: u32,
+    /// What to run: a group such as profile, or a part such as profile.start [default: all]
+    #[arg(value_name = "PART")]
+    parts: Vec<String>,
+    /// Say what each part measures, and run nothing
+    #[arg(long)]
+    list: bool,
+    /// How many times to run ktoll and each peer [default: as --list says]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(2..))]
+    runs: Option<u32>,
+    /// A ktoll to measure, in place of a new release build
+    #[arg(long, value_name = "PATH")]
+    ktoll: Option<PathBuf>,
+    #[command(flatten)]
+    profile: profile::Args,
 }
 
-/// What every suite works with.
-pub struct Bench {
+/// What every part works with.
+pub struct Bench<'a> {
     /// The release build.
     pub ktoll: PathBuf,
     pub runs: u32,
     pub scratch: TempDir,
+    pub profile: &'a profile::Args,
 }
 
-impl Bench {
+impl Bench<'_> {
     /// Builds one of the C programs in `xtask/programs`.
     pub fn compile(&self, name: &str) -> Result<PathBuf> {
         let program = self.scratch.path().join(name);
@@ -46,18 +62,36 @@ impl Bench {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    shell::run(shell::cargo().args(["build", "--release", "--locked", "--package", "ktoll"]))?;
-    let bench = Bench {
-        ktoll: shell::target().join("release/ktoll"),
-        runs: args.runs,
-        scratch: tempfile::tempdir_in(shell::target())?,
-    };
-    let all = <Suite as clap::ValueEnum>::value_variants();
-    let mut scores = Scores::default();
-    for suite in if args.suites.is_empty() { all } else { &args.suites } {
-        match suite {
-            Suite::Measure => measure::run(&bench, &mut scores)?,
+    let parts = parts::select(&args.parts)?;
+    if args.list {
+        for part in parts {
+            println!("{:<18} {:>2} runs  {}", part.name, part.runs, part.about);
         }
+        return Ok(());
+    }
+    parts::check_packages(&parts)?;
+    if parts.iter().any(|part| part.group() == "profile") {
+        args.profile.check()?;
+    }
+    let ktoll = args.ktoll.as_ref().map_or_else(release_build, |path| Ok(path.canonicalize()?))?;
+    let mut scores = Scores::default();
+    for part in parts {
+        let bench = Bench {
+            ktoll: ktoll.clone(),
+            runs: args.runs.unwrap_or(part.runs),
+            scratch: tempfile::tempdir_in(shell::target())?,
+            profile: &args.profile,
+        };
+        (part.run)(&bench, &mut scores).with_context(|| format!("{} failed", part.name))?;
     }
     scores.finish()
+}
+
+fn release_build() -> Result<PathBuf> {
+    shell::run(shell::cargo().args(["build", "--release", "--locked", "--package", "ktoll"]))?;
+    Ok(shell::target().join("release/ktoll"))
+}
+
+fn sample<T>(items: &[T], value: impl Fn(&T) -> f64) -> Result<Sample> {
+    Sample::new(items.iter().map(value)).context("no runs")
 }

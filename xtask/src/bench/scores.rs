@@ -25,7 +25,7 @@ impl Scores {
             println!("| What | Target | Measured | Met |\n|---|---|---|---|");
         }
         self.rows += 1;
-        println!("| {} |", cells.join(" | "));
+        println!("| {} |", cells.map(|cell| cell.replace('\n', " ")).join(" | "));
     }
 
     pub fn finish(self) -> Result<()> {

@@ -20,6 +20,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::shell;
 use boot::{Boot, Job};
+pub use files::find_program;
 use kernel::Kernel;
 use qemu::Machine;
 

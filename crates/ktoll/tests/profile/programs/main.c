@@ -1,0 +1,17 @@
+// Writes a log two bytes at a time. It is built without frame pointers.
+#include <fcntl.h>
+#include <unistd.h>
+
+__attribute__((noinline)) int log_line(int log)
+{
+	return write(log, "x\n", 2) == 2;
+}
+
+int main(void)
+{
+	int log = open("out", O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	for (int line = 0; line < 10000; line++)
+		if (!log_line(log))
+			return 1;
+	return 0;
+}

@@ -1,0 +1,129 @@
+//! The parts of the benchmark, and the programs that each needs.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+use super::scores::Scores;
+use super::{Bench, measure, profile};
+use crate::guest::find_program;
+
+pub struct Part {
+    /// `group` or `group.part`.
+    pub name: &'static str,
+    pub about: &'static str,
+    pub runs: u32,
+    /// Programs, each as `program` or as `program:its Debian package`.
+    needs: &'static str,
+    pub run: fn(&Bench, &mut Scores) -> Result<()>,
+}
+
+const PARTS: &[Part] = &[
+    Part {
+        name: "measure",
+        about: "The price list: time, memory, agreement with peers and repeatability",
+        runs: 20,
+        needs: "cc:gcc perf:linux-perf stress-ng taskset:util-linux",
+        run: measure::run,
+    },
+    Part {
+        name: "profile.counts",
+        about: "Counts and errors against strace's",
+        runs: 1,
+        needs: "cc:gcc make strace",
+        run: profile::exactness::counts,
+    },
+    Part {
+        name: "profile.added",
+        about: "The time added to a call, against strace, bpftrace and syscount",
+        runs: 5,
+        needs: "cc:gcc strace bpftrace syscount:libbpf-tools taskset:util-linux",
+        run: profile::added::run,
+    },
+    Part {
+        name: "profile.start",
+        about: "Start-up and report, on `true`",
+        runs: 10,
+        needs: "strace",
+        run: profile::footprint::start,
+    },
+    Part {
+        name: "profile.memory",
+        about: "Memory at 1 and at 100 million calls, or a hundredth of those with ptrace",
+        runs: 1,
+        needs: "cc:gcc taskset:util-linux",
+        run: profile::footprint::memory,
+    },
+    Part {
+        name: "profile.processes",
+        about: "10,000 short-lived processes",
+        runs: 1,
+        needs: "cc:gcc make",
+        run: profile::exactness::processes,
+    },
+    Part {
+        name: "profile.waste",
+        about: "Top findings and predicted savings for waste.toml",
+        runs: 7,
+        needs: "dash perl /usr/bin/python3:python3 sqlite3",
+        run: profile::waste::run,
+    },
+];
+
+impl Part {
+    pub fn group(&self) -> &'static str {
+        self.name.split_once('.').map_or(self.name, |(group, _)| group)
+    }
+
+    fn is_called(&self, name: &str) -> bool {
+        name == self.name || name == self.group()
+    }
+}
+
+/// Without names, every part.
+pub fn select(names: &[String]) -> Result<Vec<&'static Part>> {
+    for name in names {
+        let known = PARTS.iter().any(|part| part.is_called(name));
+        ensure!(known, "no part is called {name}; --list shows them all");
+    }
+    let chosen = |part: &&Part| names.is_empty() || names.iter().any(|name| part.is_called(name));
+    Ok(PARTS.iter().filter(chosen).collect())
+}
+
+pub fn check_packages(parts: &[&Part]) -> Result<()> {
+    let missing = Vec::from_iter(missing_packages(parts.iter().map(|part| part.needs)));
+    ensure!(missing.is_empty(), "programs are missing: sudo apt-get install {}", missing.join(" "));
+    Ok(())
+}
+
+fn missing_packages<'a>(needs: impl Iterator<Item = &'a str>) -> BTreeSet<&'a str> {
+    let missing = |need: &'a str| {
+        let (program, package) = need.split_once(':').unwrap_or((need, need));
+        let program = Path::new(program);
+        let found = program.is_absolute() && program.exists() || find_program(program).is_some();
+        (!found).then_some(package)
+    };
+    needs.flat_map(str::split_whitespace).filter_map(missing).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{PARTS, missing_packages, select};
+
+    #[test]
+    fn a_name_chooses_a_group_or_a_part() {
+        let count = |name: &str| select(&[name.to_owned()]).map(|parts| parts.len()).ok();
+        assert_eq!(select(&[]).unwrap().len(), PARTS.len());
+        assert_eq!(
+            [count("profile"), count("profile.start"), count("prof")],
+            [Some(6), Some(1), None]
+        );
+    }
+
+    #[test]
+    fn names_each_missing_package_once() {
+        let needs = ["sh:dash no-such-tool:tools /bin/sh:dash", "/no/such:tools no-such-peer"];
+        assert_eq!(Vec::from_iter(missing_packages(needs.into_iter())), ["no-such-peer", "tools"]);
+    }
+}
