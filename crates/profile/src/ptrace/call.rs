@@ -1,0 +1,209 @@
+//! One call, from its entry stop to its exit stop.
+
+use std::rc::Rc;
+
+use ktoll_probe::{Abi, Operand, Role, Shape, Variant};
+use ktoll_record::{FileKind, SMALL_BYTES};
+
+use super::clock::Spent;
+use super::files::{Descriptors, OpenFile};
+use super::{Tid, sys};
+use crate::syscall;
+
+/// Higher numbers share one entry, that of an unknown call.
+const NUMBERS: usize = 1024;
+
+/// What the tracer must know of a call beyond its shape.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Special {
+    #[default]
+    None,
+    Sleep,
+    Close,
+    Duplicate,
+    SetOption,
+    /// A 32-bit call with a timeout of two 32-bit words.
+    NarrowTimeout,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Known {
+    shape: Shape,
+    special: Special,
+    /// For how many more calls to expect a long one.
+    pub likely_long: u8,
+}
+
+/// What is known of each call, worked out when it is first seen.
+pub struct Table(Vec<Option<Known>>);
+
+impl Table {
+    pub fn new() -> Self {
+        Self(vec![None; 2 * NUMBERS])
+    }
+
+    pub fn get(&mut self, abi: Abi, number: u32) -> &mut Known {
+        let slot = 2 * (number as usize).min(NUMBERS - 1) + usize::from(abi == Abi::Compat);
+        self.0[slot].get_or_insert_with(|| {
+            let special = match &*syscall::name(abi, number) {
+                "nanosleep" | "clock_nanosleep" | "clock_nanosleep_time64" => Special::Sleep,
+                "close" => Special::Close,
+                "dup2" | "dup3" => Special::Duplicate,
+                "setsockopt" => Special::SetOption,
+                "ppoll" | "_newselect" | "pselect6" if abi == Abi::Compat => Special::NarrowTimeout,
+                _ => Special::None,
+            };
+            Known { shape: syscall::shape(abi, number), special, likely_long: 1 }
+        })
+    }
+}
+
+/// What a call is made on.
+pub enum Target {
+    None,
+    File(Rc<OpenFile>),
+    /// The path is in the thread's buffer.
+    Path,
+}
+
+pub struct Call {
+    pub abi: Abi,
+    pub number: u32,
+    pub shape: Shape,
+    pub target: Target,
+    pub spent: Spent,
+    special: Special,
+    arguments: [u64; 6],
+    zero_timeout: bool,
+}
+
+impl Call {
+    pub fn new(abi: Abi, number: u32, arguments: [u64; 6], known: Known) -> Self {
+        let Known { shape, special, .. } = known;
+        let (target, spent) = (Target::None, Spent::default());
+        Self { abi, number, shape, target, spent, special, arguments, zero_timeout: false }
+    }
+
+    /// Reads what the call itself may change: its file, its path and its timeout.
+    pub fn enter(&mut self, tid: Tid, descriptors: &mut Descriptors, path: &mut Vec<u8>) {
+        let fd = self.descriptor();
+        let mut file = || descriptors.get(tid, fd).map_or(Target::None, Target::File);
+        self.target = match (self.shape.operand, self.arguments) {
+            (Operand::Descriptor, _) | (Operand::PathAt, [_, 0, ..]) => file(),
+            (Operand::Path, [address, ..]) if sys::read_path(tid, address, path) => Target::Path,
+            (Operand::PathAt, [_, address, ..]) if sys::read_path(tid, address, path) => {
+                if path.is_empty() { file() } else { Target::Path }
+            }
+            _ => Target::None,
+        };
+        let timeout = self.arguments[usize::from(self.shape.timeout_argument)];
+        self.zero_timeout = match self.shape.role {
+            Role::PollMillis => timeout as i32 == 0,
+            Role::PollPointer if timeout != 0 => {
+                let size = if self.special == Special::NarrowTimeout { 8 } else { 16 };
+                sys::read_memory(tid, timeout, &mut [0; 16][..size]) == &[0; 16][..size]
+            }
+            _ => false,
+        };
+        self.forget_closed(descriptors);
+    }
+
+    /// Needed at both stops, since other threads go on using the table between them.
+    pub fn forget_closed(&self, descriptors: &mut Descriptors) {
+        if self.shape.role == Role::Close {
+            descriptors.forget(match self.special {
+                Special::Close => Some(self.descriptor()),
+                Special::Duplicate => Some(self.arguments[1] as i32),
+                _ => None,
+            });
+        }
+    }
+
+    pub fn descriptor(&self) -> i32 {
+        self.arguments[0] as i32
+    }
+
+    pub fn kind(&self) -> Option<FileKind> {
+        match &self.target {
+            Target::None => None,
+            Target::File(file) => Some(file.kind),
+            Target::Path => Some(FileKind::Path),
+        }
+    }
+
+    /// The value that this call gives to `TCP_NODELAY`, if that is what it does.
+    pub fn sets_no_delay(&self, tid: Tid) -> Option<bool> {
+        let [_, level, option, value, ..] = self.arguments;
+        (self.special == Special::SetOption
+            && (level as i32, option as i32) == (libc::IPPROTO_TCP, libc::TCP_NODELAY))
+            .then(|| sys::read_memory(tid, value, &mut [0; 4]) != [0; 4])
+    }
+
+    /// Whether it waited for a timer or a device, which the tracer does not slow.
+    pub fn waited_for_no_tracee(&self, result: Result<u64, u16>) -> bool {
+        self.special == Special::Sleep
+            || result == Err(libc::ETIMEDOUT as u16)
+            || matches!(self.shape.role, Role::PollMillis | Role::PollPointer) && result == Ok(0)
+            || matches!(self.kind(), Some(FileKind::Regular | FileKind::Directory))
+    }
+
+    /// Its variant, as far as this one call shows it. `result` is `None` for a failure.
+    pub fn variant(&self, result: Option<u64>) -> Variant {
+        const SHORT: u64 = SMALL_BYTES - 1;
+        let [clock, operation, asked, flags, ..] = self.arguments;
+        match (self.shape.role, result) {
+            (Role::Futex, _) => futex_variant(operation as i32),
+            (Role::Clock, _) => Variant::clock(clock as i32),
+            (Role::Read | Role::Write, Some(_)) if asked < SMALL_BYTES => Variant::SMALL,
+            (Role::Read | Role::Write | Role::ReadVector, Some(1..=SHORT)) => Variant::SHORT,
+            (Role::WriteVector, Some(0..=SHORT)) => Variant::SMALL,
+            (Role::PollMillis | Role::PollPointer, Some(0)) if self.zero_timeout => {
+                Variant::EMPTY_POLL
+            }
+            (Role::Map, Some(_)) if flags as i32 & libc::MAP_ANONYMOUS != 0 => Variant::ANONYMOUS,
+            _ => Variant::NONE,
+        }
+    }
+}
+
+fn futex_variant(operation: i32) -> Variant {
+    match operation & libc::FUTEX_CMD_MASK {
+        libc::FUTEX_WAIT
+        | libc::FUTEX_WAIT_BITSET
+        | libc::FUTEX_LOCK_PI
+        | libc::FUTEX_WAIT_REQUEUE_PI => Variant::WAIT,
+        libc::FUTEX_WAKE
+        | libc::FUTEX_WAKE_BITSET
+        | libc::FUTEX_WAKE_OP
+        | libc::FUTEX_REQUEUE
+        | libc::FUTEX_CMP_REQUEUE
+        | libc::FUTEX_UNLOCK_PI => Variant::WAKE,
+        _ => Variant::NONE,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variants_follow_what_was_asked_and_moved() {
+        let private_wait = (libc::FUTEX_WAIT_BITSET | libc::FUTEX_PRIVATE_FLAG) as u64;
+        for (number, second, third, result, expected) in [
+            (libc::SYS_read, 0, 1023, Some(0), Variant::SMALL),
+            (libc::SYS_read, 0, 1023, None, Variant::NONE),
+            (libc::SYS_read, 0, 1024, Some(1023), Variant::SHORT),
+            (libc::SYS_read, 0, 1024, Some(1024), Variant::NONE),
+            (libc::SYS_read, 0, 1024, Some(0), Variant::NONE),
+            (libc::SYS_readv, 0, 2, Some(5), Variant::SHORT),
+            (libc::SYS_writev, 0, 2, Some(5), Variant::SMALL),
+            (libc::SYS_writev, 0, 2, Some(1024), Variant::NONE),
+            (libc::SYS_getdents64, 0, 100, Some(24), Variant::NONE),
+            (libc::SYS_futex, private_wait, 0, None, Variant::WAIT),
+        ] {
+            let known = *Table::new().get(Abi::Native, number as u32);
+            let call = Call::new(Abi::Native, number as u32, [0, second, third, 0, 0, 0], known);
+            assert_eq!(call.variant(result), expected, "call {number} with {result:?}");
+        }
+    }
+}

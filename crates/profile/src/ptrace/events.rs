@@ -1,0 +1,121 @@
+//! Waits for tracees to stop, as quickly as the CPUs allow.
+
+use std::collections::VecDeque;
+use std::ffi::c_int;
+use std::fs::File;
+use std::time::{Duration, Instant};
+
+use super::{Tid, proc, sys};
+use crate::launch::Running;
+use crate::watch::Watch;
+
+/// Waking a sleeping tracer costs tens of microseconds, so it first looks for this long.
+const SPIN: Duration = Duration::from_micros(150);
+/// After spins that find nothing, up to this many waits go without one.
+const LONGEST_REST: u32 = 64;
+/// How often a busy tracer looks at signals and at the load.
+const CHECK_EVERY: Duration = Duration::from_millis(4);
+/// Limits the delay if another thread of this process takes a SIGCHLD.
+const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+
+pub enum Event {
+    /// A thread, and its wait status.
+    Changed(Tid, c_int),
+    /// Nothing has happened yet.
+    Idle,
+    /// It is time to stop, or nothing is left to trace.
+    End,
+}
+
+pub struct Events {
+    /// The kernel reports the same threads first each time. Taking all at once starves none.
+    ready: VecDeque<(Tid, c_int)>,
+    checked: Instant,
+    stopping: bool,
+    cpus: usize,
+    load: Option<File>,
+    spare_cpu: bool,
+    rest: u32,
+    rested: u32,
+}
+
+impl Events {
+    pub fn new() -> Self {
+        Self {
+            ready: VecDeque::new(),
+            checked: Instant::now(),
+            stopping: false,
+            cpus: std::thread::available_parallelism().map_or(1, usize::from),
+            load: File::open("/proc/loadavg").ok(),
+            spare_cpu: false,
+            rest: 0,
+            rested: 0,
+        }
+    }
+
+    /// `End` comes only when every stop that was taken has been handed out, so no signal is lost.
+    pub fn next(&mut self, alone: bool, watch: &mut Watch, command: Option<&Running>) -> Event {
+        if self.ready.is_empty() {
+            let now = Instant::now();
+            if now - self.checked >= CHECK_EVERY {
+                self.checked = now;
+                self.stopping |= watch.check(command);
+                self.spare_cpu =
+                    self.cpus > 1 && self.runnable().is_some_and(|tasks| tasks <= self.cpus);
+            }
+            if self.stopping || self.collect(now, alone).is_err() {
+                return Event::End;
+            }
+        }
+        if let Some((tid, status)) = self.ready.pop_front() {
+            return Event::Changed(tid, status);
+        }
+        self.stopping |= watch.pause(LONGEST_PAUSE, command);
+        match sys::next_event() {
+            Ok(Some((tid, status))) => Event::Changed(tid, status),
+            _ => Event::Idle,
+        }
+    }
+
+    /// Makes `End` come next, after the stops that have been taken.
+    pub fn stop(&mut self) {
+        self.stopping = true;
+    }
+
+    fn collect(&mut self, start: Instant, alone: bool) -> std::io::Result<()> {
+        let mut event = sys::next_event()?;
+        if event.is_none() && self.spare_cpu && self.is_rested() {
+            while event.is_none() && start.elapsed() < SPIN {
+                // Each look takes a lock that the tracee needs in order to stop.
+                (0..16).for_each(|_| std::hint::spin_loop());
+                event = sys::next_event()?;
+            }
+            self.rest = if event.is_some() { 0 } else { (self.rest * 2 + 1).min(LONGEST_REST) };
+        }
+        while let Some((tid, status)) = event {
+            if status >> 16 == libc::PTRACE_EVENT_EXEC {
+                // An earlier stop under this id was that of a leader which the exec has replaced.
+                self.ready.retain(|&(earlier, _)| earlier != tid);
+            }
+            self.ready.push_back((tid, status));
+            event = if alone { None } else { sys::next_event().unwrap_or(None) };
+        }
+        Ok(())
+    }
+
+    fn is_rested(&mut self) -> bool {
+        self.rested += 1;
+        let rested = self.rested > self.rest;
+        if rested {
+            self.rested = 0;
+        }
+        rested
+    }
+
+    /// How many tasks want a CPU now, this one included.
+    fn runnable(&self) -> Option<usize> {
+        let mut buffer = [0; 96];
+        let load = proc::reread(self.load.as_ref()?, &mut buffer)?;
+        load.split([' ', '/']).nth(3)?.parse().ok()
+    }
+}

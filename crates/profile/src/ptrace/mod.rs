@@ -1,0 +1,87 @@
+//! The tracer that needs no privileges. `docs/ptrace.md` gives its method and limits.
+
+mod arch;
+mod attach;
+mod call;
+mod clock;
+mod events;
+mod files;
+mod nagle;
+mod privileges;
+mod proc;
+mod sampler;
+mod session;
+mod sys;
+mod task;
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use crate::launch::{Held, Running};
+use crate::traced::Traced;
+use crate::watch::Watch;
+use crate::{Options, ProfileError, Subject};
+use session::Session;
+
+/// A thread's id in ktoll's PID namespace.
+type Tid = u32;
+
+/// Traces `subject` until it ends or `watch` says to stop.
+pub fn trace(
+    subject: &Subject,
+    options: &Options,
+    watch: &mut Watch,
+) -> Result<Traced, ProfileError> {
+    proc::check_mount()?;
+    match subject {
+        Subject::Command(command) => {
+            let held = Held::fork(command, &options.inherited, watch)?;
+            privileges::check(held.program())?;
+            let mut running = None;
+            let mut traced = on_own_thread(|| {
+                let session = Session::before_exec(held.pid(), options)?;
+                session.run(watch, Some(running.insert(held.release())))
+            })?;
+            if let Some(running) = &mut running {
+                traced.status = Some(wait_for_end(running, watch)?);
+            }
+            Ok(traced)
+        }
+        Subject::Process(pid) => on_own_thread(|| Session::attach(*pid, options)?.run(watch, None)),
+        Subject::Cgroup(path) => Err(ProfileError::Untraceable {
+            subject: format!("the cgroup {path:?}"),
+            cause: "following a cgroup needs the eBPF tracer".into(),
+            remedy: "Run as root with --tracer ebpf, or attach to one process with -p",
+        }),
+    }
+}
+
+/// The kernel lets go of a thread's tracees when it ends. `PTRACE_DETACH` would have to stop each
+/// one first, which makes some calls fail with `EINTR` and can take for ever.
+fn on_own_thread(
+    trace: impl FnOnce() -> Result<Traced, ProfileError> + Send,
+) -> Result<Traced, ProfileError> {
+    std::thread::scope(|scope| {
+        let tracer = std::thread::Builder::new()
+            .spawn_scoped(scope, trace)
+            .map_err(ProfileError::system("start the tracer's thread"))?;
+        tracer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+/// A command runs on if the duration ends first.
+fn wait_for_end(
+    command: &mut Running,
+    watch: &mut Watch,
+) -> Result<std::process::ExitStatus, ProfileError> {
+    loop {
+        if let Some(status) = command.try_wait()? {
+            return Ok(status);
+        }
+        if let Some(signal) = command.stopped_by() {
+            watch.follow_stop(command, signal);
+        }
+        watch.pause(Duration::from_millis(100), Some(command));
+    }
+}

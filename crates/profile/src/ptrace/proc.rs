@@ -1,0 +1,139 @@
+//! What `/proc` says of a thread.
+
+use std::fs::{self, File};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use super::Tid;
+use crate::ProfileError;
+
+/// Refuses a `/proc` in which ids mean other processes.
+pub fn check_mount() -> Result<(), ProfileError> {
+    let own_id = std::process::id().to_string();
+    if fs::read_link("/proc/self").is_ok_and(|id| id.as_os_str() == own_id.as_str()) {
+        return Ok(());
+    }
+    Err(ProfileError::Untraceable {
+        subject: "anything".into(),
+        cause: "/proc is missing, or belongs to another PID namespace".into(),
+        remedy: "Mount this namespace's own, as unshare --mount-proc does",
+    })
+}
+
+/// A file of one thread. `/proc/TID/stat` would give the sums over its process.
+pub fn path(tid: Tid, file: &str) -> PathBuf {
+    format!("/proc/{tid}/task/{tid}/{file}").into()
+}
+
+pub fn own_tid() -> Tid {
+    rustix::thread::gettid().as_raw_pid().unsigned_abs()
+}
+
+/// Reads a short file of numbers again from its start.
+pub fn reread<'a>(file: &File, buffer: &'a mut [u8]) -> Option<&'a str> {
+    let length = file.read_at(buffer, 0).ok()?;
+    str::from_utf8(&buffer[..length]).ok()
+}
+
+pub struct Status(String);
+
+impl Status {
+    pub fn read(tid: Tid) -> Option<Self> {
+        Some(Self(String::from_utf8_lossy(&fs::read(path(tid, "status")).ok()?).into_owned()))
+    }
+
+    /// The words of a line.
+    pub fn words(&self, key: &str) -> impl Iterator<Item = &str> {
+        let line = self.0.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':'));
+        line.unwrap_or("").split_whitespace()
+    }
+
+    /// The first word of a line.
+    pub fn get<T: FromStr>(&self, key: &str) -> Option<T> {
+        self.words(key).next()?.parse().ok()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        matches!(self.get("State"), Some('Z' | 'X'))
+    }
+
+    pub fn is_traced_by_this_thread(&self) -> bool {
+        self.get("TracerPid") == Some(own_tid())
+    }
+}
+
+#[derive(Default)]
+pub struct Stat {
+    pub name: Vec<u8>,
+    pub is_kernel_thread: bool,
+    pub minor_faults: u64,
+    pub major_faults: u64,
+    /// Rounded down to clock ticks.
+    pub user_ns: u64,
+}
+
+impl Stat {
+    pub fn read(tid: Tid) -> Option<Self> {
+        Self::parse(&fs::read(path(tid, "stat")).ok()?)
+    }
+
+    fn parse(line: &[u8]) -> Option<Self> {
+        const PF_KTHREAD: u64 = 0x0020_0000;
+        let open = line.iter().position(|&byte| byte == b'(')?;
+        let close = line.iter().rposition(|&byte| byte == b')')?;
+        let rest = str::from_utf8(&line[close + 1..]).ok()?;
+        // Numbered as in proc_pid_stat(5).
+        let field = |number: usize| rest.split_whitespace().nth(number - 3)?.parse::<u64>().ok();
+        Some(Self {
+            name: line.get(open + 1..close)?.to_vec(),
+            is_kernel_thread: field(9)? & PF_KTHREAD != 0,
+            minor_faults: field(10)?,
+            major_faults: field(12)?,
+            user_ns: field(14)? * (1_000_000_000 / rustix::param::clock_ticks_per_second()),
+        })
+    }
+}
+
+/// The scheduler's account of a thread, which is exact while the thread is stopped.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Schedstat {
+    pub cpu_ns: u64,
+    pub queued_ns: u64,
+    /// How often it was put on a CPU.
+    pub slices: u64,
+}
+
+impl Schedstat {
+    pub fn open(tid: Tid) -> Option<File> {
+        File::open(path(tid, "schedstat")).ok()
+    }
+
+    pub fn read(file: &File) -> Option<Self> {
+        let mut buffer = [0; 64];
+        let mut numbers = reread(file, &mut buffer)?.split_whitespace().map(|n| n.parse().ok());
+        let (cpu_ns, queued_ns, slices) = (numbers.next()??, numbers.next()??, numbers.next()??);
+        // A kernel that keeps no such account prints zeros.
+        (slices > 0).then_some(Self { cpu_ns, queued_ns, slices })
+    }
+
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            cpu_ns: self.cpu_ns.saturating_sub(earlier.cpu_ns),
+            queued_ns: self.queued_ns.saturating_sub(earlier.queued_ns),
+            slices: self.slices.saturating_sub(earlier.slices),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_may_hold_anything() {
+        let stat = Stat::parse(b"7 (a) \xff\n(b) S 1 7 7 0 -1 4194560 12 0 3 0 5 9 0 0").unwrap();
+        assert_eq!(stat.name, b"a) \xff\n(b");
+        assert_eq!((stat.minor_faults, stat.major_faults, stat.user_ns), (12, 3, 50_000_000));
+    }
+}

@@ -1,0 +1,94 @@
+//! Chooses the calls at which to copy a stack, within a budget.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use ktoll_probe::{Abi, Tally, Variant};
+use ktoll_stacks::Sample;
+
+use super::{Tid, arch, sys};
+use crate::ledger::{CallKey, Ledger, Serial};
+
+const STACK_BYTES: usize = 16 << 10;
+/// A thread's first sample of a call comes after this many, or once they have taken `LONG_NS`.
+const FIRST_AFTER: u32 = 256;
+const LONG_NS: u64 = 1_000_000;
+/// Later ones come after 1 to 2 times this many calls, at random so as not to keep step with a loop.
+const INTERVAL: u32 = 64;
+/// The weight of a call in which nothing stood out.
+const SHORT_CALL_NS: u64 = 500;
+/// Sampling may take this fraction of the run.
+const BUDGET_DIVISOR: u32 = 50;
+/// The first samples load unwind tables. Charging for that would leave a short run with no others.
+const FREE_SAMPLES: u64 = 16;
+
+/// One thread's calls since each was last sampled.
+#[derive(Default)]
+pub struct Unsampled(BTreeMap<(Abi, u32), Weight>);
+
+struct Weight {
+    calls_left: u32,
+    cpu_ns: u64,
+    wait_ns: u64,
+    sampled: bool,
+}
+
+/// Where a call was made.
+pub struct Site {
+    pub tid: Tid,
+    pub thread: Serial,
+    pub image: u64,
+}
+
+pub struct Sampler {
+    stack: Vec<u8>,
+    started: Instant,
+    cost: Duration,
+    samples: u64,
+}
+
+impl Sampler {
+    pub fn new() -> Self {
+        let stack = vec![0; STACK_BYTES];
+        Self { stack, started: Instant::now(), cost: Duration::ZERO, samples: 0 }
+    }
+
+    /// Takes in a call at its exit stop, and samples it if that is due.
+    pub fn offer(
+        &mut self,
+        site: &Site,
+        unsampled: &mut Unsampled,
+        (key, tally): (CallKey, &Tally),
+        ledger: &mut Ledger,
+    ) {
+        let call = (key.abi, key.number);
+        let first = Weight { calls_left: FIRST_AFTER, cpu_ns: 0, wait_ns: 0, sampled: false };
+        let weight = unsampled.0.entry(call).or_insert(first);
+        weight.calls_left = weight.calls_left.saturating_sub(1);
+        weight.cpu_ns += tally.cpu_ns + SHORT_CALL_NS;
+        weight.wait_ns += tally.wait_ns;
+        // A second send is cheap itself, but it is the place to fix for the stall that follows.
+        let due = weight.calls_left == 0
+            || weight.cpu_ns + weight.wait_ns >= LONG_NS
+            || key.variant == Variant::SECOND_SEND && !weight.sampled;
+        if !due {
+            return;
+        }
+        let start = Instant::now();
+        let run = start - self.started;
+        weight.calls_left = INTERVAL + run.subsec_nanos() % INTERVAL;
+        if self.cost * BUDGET_DIVISOR > run {
+            return;
+        }
+        let Some(registers) = arch::stack_registers(site.tid) else { return };
+        let stack = sys::read_memory(site.tid, registers.sp, &mut self.stack);
+        let compat = key.abi == Abi::Compat;
+        let sample = Sample { pid: site.tid, image: site.image, registers, compat, stack };
+        ledger.sample(site.thread, &sample, call, weight.cpu_ns, weight.wait_ns);
+        (weight.cpu_ns, weight.wait_ns, weight.sampled) = (0, 0, true);
+        self.samples += 1;
+        if self.samples > FREE_SAMPLES {
+            self.cost += start.elapsed();
+        }
+    }
+}

@@ -1,0 +1,341 @@
+//! Follows threads from stop to stop.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ffi::{OsStr, c_int};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
+use std::process::ExitStatus;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use ktoll_probe::Role;
+use ktoll_record::Nanos;
+
+use super::call::{Call, Table};
+use super::clock::Clock;
+use super::events::{Event, Events};
+use super::proc::{self, Stat, Status};
+use super::sampler::{Sampler, Site};
+use super::sys::{self, SyscallStop};
+use super::task::{Languages, Process, Task};
+use super::{Tid, arch, attach, privileges};
+use crate::launch::Running;
+use crate::ledger::{Ledger, Serial};
+use crate::traced::{Times, Traced};
+use crate::watch::Watch;
+use crate::{Options, ProfileError};
+
+const SYSCALL_STOP: c_int = libc::SIGTRAP | 0x80;
+/// How long the rest of a job gets to stop, before ktoll stops with the command.
+const JOB_STOP_GRACE: Duration = Duration::from_millis(20);
+/// After a long call, this many more of its kind are timed exactly.
+const LONG_MEMORY: u8 = 32;
+const MOST_NOTES: usize = 8;
+
+pub struct Session {
+    root: Tid,
+    /// When counting began, by both clocks. A command's begins at its `execve`.
+    started: Option<(Instant, u64)>,
+    /// The signal that has stopped the root process, and since when.
+    root_stop: Option<(c_int, Instant)>,
+    tasks: BTreeMap<Tid, Box<Task>>,
+    /// Threads that are past their last stop, and have not been reaped yet.
+    exiting: BTreeSet<Tid>,
+    processes: HashMap<Tid, Rc<Process>>,
+    last_serial: Serial,
+    calls: u64,
+    /// Whether any socket may have `TCP_NODELAY`.
+    no_delay_seen: bool,
+    table: Table,
+    languages: Languages,
+    clock: Clock,
+    sampler: Option<Sampler>,
+    ledger: Ledger,
+    notes: BTreeSet<String>,
+}
+
+impl Session {
+    /// Seizes a running process.
+    pub fn attach(pid: u32, options: &Options) -> Result<Self, ProfileError> {
+        let mut session = Self::before_exec(pid, options)?;
+        session.started = Some((Instant::now(), 0));
+        session.no_delay_seen = true;
+        for task in session.tasks.values_mut() {
+            task.interrupted = true;
+            task.reopen_account(0);
+        }
+        Ok(session)
+    }
+
+    /// Seizes a process, to count from its next `execve`.
+    pub fn before_exec(pid: u32, options: &Options) -> Result<Self, ProfileError> {
+        let (root, threads) = attach::seize_process(pid)?;
+        let mut session = Self {
+            root,
+            started: None,
+            root_stop: None,
+            tasks: BTreeMap::new(),
+            exiting: BTreeSet::new(),
+            processes: HashMap::new(),
+            last_serial: 0,
+            calls: 0,
+            no_delay_seen: false,
+            table: Table::new(),
+            languages: Languages::default(),
+            clock: Clock::new(),
+            sampler: (!options.no_stacks).then(Sampler::new),
+            ledger: Ledger::default(),
+            notes: BTreeSet::new(),
+        };
+        for tid in threads {
+            session.adopt(tid, root);
+        }
+        Ok(session)
+    }
+
+    /// Traces until the root process ends or `watch` says to stop.
+    pub fn run(
+        mut self,
+        watch: &mut Watch,
+        mut command: Option<&mut Running>,
+    ) -> Result<Traced, ProfileError> {
+        let mut events = Events::new();
+        let mut root_ended = false;
+        loop {
+            match events.next(self.tasks.len() == 1, watch, command.as_deref()) {
+                Event::Changed(tid, status) if libc::WIFSTOPPED(status) => {
+                    self.on_stop(tid, status)
+                }
+                Event::Changed(tid, status) => {
+                    self.finish(tid, false);
+                    self.exiting.remove(&tid);
+                    if tid == self.root && !std::mem::replace(&mut root_ended, true) {
+                        events.stop();
+                        command
+                            .as_mut()
+                            .map(|c| c.reaped(ExitStatus::from_raw(status)))
+                            .transpose()?;
+                    }
+                }
+                Event::Idle => {}
+                Event::End => return Ok(self.into_traced(root_ended)),
+            }
+            if let Some(((signal, since), command)) = self.root_stop.zip(command.as_deref())
+                && since.elapsed() >= JOB_STOP_GRACE
+            {
+                let continued = watch.follow_stop(command, signal);
+                self.root_stop = (!continued).then(|| (signal, Instant::now()));
+            }
+        }
+    }
+
+    fn on_stop(&mut self, tid: Tid, status: c_int) {
+        let now = Instant::now();
+        let (event, signal) = (status >> 16, libc::WSTOPSIG(status));
+        let at_call = signal == SYSCALL_STOP;
+        let call_stop = at_call.then(|| sys::syscall_stop(tid)).flatten();
+        let message = (!at_call).then(|| sys::event_message(tid)).flatten();
+        if event == libc::PTRACE_EVENT_EXEC {
+            self.take_over_leader(tid, message.unwrap_or(tid));
+        }
+        // A child's first stop may come before its parent's event.
+        self.discover(tid);
+        // The task is out of the map while the rest of the session works on it.
+        let Some(mut task) = self.tasks.remove(&tid) else { return sys::resume(tid, 0) };
+        let spent = self.clock.end_leg(&mut task.stopwatch, now, task.call.is_some());
+        task.stopped(spent);
+
+        let mut likely_long = event != 0;
+        let group_stop = event == libc::PTRACE_EVENT_STOP && signal != libc::SIGTRAP;
+        match (call_stop, event) {
+            (Some(SyscallStop::Entry { abi, number, arguments }), _) => {
+                let known = self.table.get(abi, number);
+                likely_long = known.likely_long > 0;
+                known.likely_long = known.likely_long.saturating_sub(1);
+                let call = Call::new(abi, number, arguments, *known);
+                self.on_entry(&mut task, call);
+            }
+            (Some(SyscallStop::Exit { result }), _) => self.on_exit(&mut task, result),
+            (_, libc::PTRACE_EVENT_FORK | libc::PTRACE_EVENT_VFORK | libc::PTRACE_EVENT_CLONE) => {
+                message.into_iter().for_each(|child| self.discover(child));
+            }
+            (_, libc::PTRACE_EVENT_EXEC) => self.on_exec(&task),
+            (_, libc::PTRACE_EVENT_STOP) => {
+                if std::mem::take(&mut task.interrupted) && !group_stop {
+                    arch::restart_interrupted_wait(tid);
+                }
+                if task.process.pid == self.root {
+                    self.root_stop = group_stop.then_some((signal, now));
+                }
+            }
+            (_, libc::PTRACE_EVENT_EXIT) => {
+                self.close(*task, true);
+                self.exiting.insert(tid);
+                return sys::resume(tid, 0);
+            }
+            _ => {}
+        }
+        self.clock.start_leg(&mut task.stopwatch, likely_long);
+        if group_stop {
+            sys::listen(tid);
+        } else {
+            sys::resume(tid, if at_call || event != 0 { 0 } else { signal });
+        }
+        self.tasks.insert(tid, task);
+    }
+
+    fn on_entry(&mut self, task: &mut Task, mut call: Call) {
+        if self.started.is_none() {
+            if call.shape.role != Role::Exec {
+                return;
+            }
+            task.reopen_account(self.clock.now_ns());
+            self.started = Some((Instant::now(), self.clock.now_ns()));
+        }
+        call.enter(task.tid, &mut task.process.descriptors.borrow_mut(), &mut task.path);
+        task.call = Some(call);
+    }
+
+    fn on_exit(&mut self, task: &mut Task, result: Result<u64, u16>) {
+        let Some(call) = task.call.take() else { return };
+        self.calls += 1;
+        if call.spent.cpu_ns + call.spent.wall_wait_ns > 0 {
+            self.table.get(call.abi, call.number).likely_long = LONG_MEMORY;
+        }
+        if let Some(value) = result.ok().and_then(|_| call.sets_no_delay(task.tid)) {
+            task.process.descriptors.borrow_mut().set_no_delay(call.descriptor(), value);
+            self.no_delay_seen |= value;
+        }
+        let (key, tally) = task.record(&call, result, self.no_delay_seen, &mut self.ledger);
+        // After an exec, the stack that made the call is gone.
+        if let Some(sampler) = self.sampler.as_mut().filter(|_| call.shape.role != Role::Exec) {
+            let site = Site { tid: task.tid, thread: task.serial, image: task.process.image.get() };
+            sampler.offer(&site, &mut task.unsampled, (key, &tally), &mut self.ledger);
+        }
+    }
+
+    /// A thread that execs takes the id of its leader, which ends without being reaped.
+    fn take_over_leader(&mut self, leader: Tid, former: Tid) {
+        if former != leader
+            && let Some(mut task) = self.tasks.remove(&former)
+        {
+            self.finish(leader, false);
+            self.exiting.remove(&leader);
+            task.tid = leader;
+            task.stopwatch.rename(leader);
+            self.tasks.insert(leader, task);
+        }
+    }
+
+    fn on_exec(&mut self, task: &Task) {
+        let image = self.next_serial();
+        self.ledger.forget_image(task.process.image.replace(image));
+        task.process.descriptors.borrow_mut().forget(None);
+        self.introduce(task, true);
+        // A process that was denied its privileges may hide its executable too.
+        let path = Path::new(OsStr::from_bytes(&task.path));
+        let executable = proc::path(task.tid, "exe");
+        let program = if executable.exists() { &executable } else { path };
+        if let Some(privilege) = privileges::lost_by(program) {
+            self.note(format!(
+                "{path:?} {privilege}, but ran without its privileges because it was traced. \
+                 Run ktoll as root to keep them."
+            ));
+        }
+    }
+
+    /// Starts to follow a thread that the kernel has attached, unless it is known or gone.
+    fn discover(&mut self, tid: Tid) {
+        if !self.tasks.contains_key(&tid) && !self.exiting.contains(&tid) {
+            let status = Status::read(tid).filter(Status::is_traced_by_this_thread);
+            if let Some(pid) = status.and_then(|status| status.get("Tgid")) {
+                self.adopt(tid, pid);
+            }
+        }
+    }
+
+    fn adopt(&mut self, tid: Tid, pid: Tid) {
+        let serial = self.next_serial();
+        let process = self.processes.entry(pid).or_insert_with(|| {
+            Rc::new(Process { pid, serial, image: serial.into(), descriptors: Default::default() })
+        });
+        let task = Task::new(tid, serial, process.clone(), self.tasks.len(), self.clock.now_ns());
+        self.introduce(&task, task.process.serial == serial);
+        self.tasks.insert(tid, Box::new(task));
+    }
+
+    fn introduce(&mut self, task: &Task, new_program: bool) {
+        let language = new_program.then(|| self.languages.of(task.tid)).flatten();
+        task.identify(&mut self.ledger, Stat::read(task.tid).unwrap_or_default().name, language);
+    }
+
+    fn finish(&mut self, tid: Tid, present: bool) {
+        if let Some(task) = self.tasks.remove(&tid) {
+            self.close(*task, present);
+        }
+    }
+
+    fn close(&mut self, task: Task, present: bool) {
+        let process = task.process.clone();
+        task.finish(present, &mut self.clock, &mut self.ledger);
+        // Only this copy and the map's are left once its last thread has gone.
+        if Rc::strong_count(&process) == 2 {
+            self.processes.remove(&process.pid);
+            self.ledger.forget_image(process.image.get());
+        }
+    }
+
+    fn next_serial(&mut self) -> Serial {
+        self.last_serial += 1;
+        self.last_serial
+    }
+
+    fn note(&mut self, note: String) {
+        if self.notes.len() < MOST_NOTES {
+            self.notes.insert(note);
+        }
+    }
+
+    fn into_traced(mut self, root_ended: bool) -> Traced {
+        let (started, started_ns) = self.started.unwrap_or((Instant::now(), self.clock.now_ns()));
+        let elapsed = Nanos::from(started.elapsed());
+        let mut notes = vec![
+            "ptrace changes how threads are scheduled, so involuntary switches, run-queue delay, \
+             migrations, instructions and cycles are left out. The eBPF tracer measures them."
+                .to_owned(),
+        ];
+        if !self.clock.has_schedstat() {
+            notes.push(
+                "This kernel has no /proc/PID/schedstat (CONFIG_SCHED_INFO), so the time of long \
+                 calls is all counted as waiting."
+                    .into(),
+            );
+        }
+        if !root_ended {
+            self.clock.run_out();
+        } else if let left @ 1.. = self.processes.len() {
+            let what = if left == 1 { "process was" } else { "processes were" };
+            notes.push(format!(
+                "{left} {what} still running at the end and left to run untraced. \
+                 Later calls are not counted."
+            ));
+        }
+        while let Some((_, task)) = self.tasks.pop_first() {
+            self.close(*task, true);
+        }
+        let untraced = Nanos(((self.clock.now_ns() - started_ns) as f64).min(elapsed.0));
+        notes.extend(self.notes);
+        Traced {
+            ledger: self.ledger,
+            pid: Some(self.root),
+            elapsed,
+            times: Times::Estimated { untraced },
+            tracer_call: (self.calls > 0)
+                .then(|| Nanos((elapsed.0 - untraced.0) / self.calls as f64)),
+            lost: 0,
+            status: None,
+            notes,
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Safe forms of `ptrace`, and of the other calls that reach into a tracee.
+#![allow(unsafe_code)]
+
+use std::ffi::{c_int, c_void};
+use std::os::fd::{AsRawFd, BorrowedFd};
+use std::{io, mem};
+
+use ktoll_probe::Abi;
+
+use super::Tid;
+
+const GET_SYSCALL_INFO: u32 = 0x420e;
+const AUDIT_ARCH_64BIT: u32 = 0x8000_0000;
+const NT_PRSTATUS: usize = 1;
+/// No page is smaller.
+const PAGE: u64 = 4096;
+
+/// What a tracee stopped for.
+pub enum SyscallStop {
+    Entry { abi: Abi, number: u32, arguments: [u64; 6] },
+    Exit { result: Result<u64, u16> },
+}
+
+/// `struct ptrace_syscall_info`, with its union as words.
+#[derive(Default)]
+#[repr(C)]
+struct SyscallInfo {
+    op: u8,
+    arch: u32,
+    pointers: [u64; 2],
+    first: u64,
+    rest: [u64; 6],
+}
+
+/// # Safety
+/// `address` and `data` must be valid for whatever memory the request reads or writes.
+unsafe fn ptrace(request: u32, tid: Tid, address: usize, data: usize) -> io::Result<()> {
+    // SAFETY: the caller's promise.
+    match unsafe { libc::syscall(libc::SYS_ptrace, request as usize, tid as usize, address, data) }
+    {
+        -1 => Err(io::Error::last_os_error()),
+        _ => Ok(()),
+    }
+}
+
+/// Attaches to a thread and all that it starts, and makes it stop.
+pub fn seize(tid: Tid) -> io::Result<()> {
+    let options = libc::PTRACE_O_TRACESYSGOOD
+        | libc::PTRACE_O_TRACECLONE
+        | libc::PTRACE_O_TRACEFORK
+        | libc::PTRACE_O_TRACEVFORK
+        | libc::PTRACE_O_TRACEEXEC
+        | libc::PTRACE_O_TRACEEXIT;
+    // SAFETY: neither request takes memory.
+    unsafe {
+        ptrace(libc::PTRACE_SEIZE as _, tid, 0, options as usize)?;
+        ptrace(libc::PTRACE_INTERRUPT as _, tid, 0, 0)
+    }
+}
+
+/// Runs a thread to its next stop. This fails only if it was killed, which is reported next.
+pub fn resume(tid: Tid, signal: c_int) {
+    // SAFETY: the request takes no memory.
+    let _ = unsafe { ptrace(libc::PTRACE_SYSCALL as _, tid, 0, signal as usize) };
+}
+
+/// Leaves a thread in its group-stop, where SIGCONT can wake it.
+pub fn listen(tid: Tid) {
+    // SAFETY: the request takes no memory.
+    let _ = unsafe { ptrace(libc::PTRACE_LISTEN as _, tid, 0, 0) };
+}
+
+/// The id that comes with a fork or exec event. Like any request, it waits until the thread has
+/// left its CPU, so that its counters are settled.
+pub fn event_message(tid: Tid) -> Option<Tid> {
+    let mut message: libc::c_ulong = 0;
+    // SAFETY: the request writes one unsigned long.
+    unsafe { ptrace(libc::PTRACE_GETEVENTMSG as _, tid, 0, &raw mut message as usize) }.ok()?;
+    message.try_into().ok()
+}
+
+pub fn syscall_stop(tid: Tid) -> Option<SyscallStop> {
+    let mut info = SyscallInfo::default();
+    // SAFETY: the request writes no more than the size that it is given.
+    unsafe { ptrace(GET_SYSCALL_INFO, tid, size_of_val(&info), &raw mut info as usize) }.ok()?;
+    match info.op {
+        1 => {
+            let abi = if info.arch & AUDIT_ARCH_64BIT == 0 { Abi::Compat } else { Abi::Native };
+            let width = if abi == Abi::Compat { u32::MAX.into() } else { u64::MAX };
+            let arguments = info.rest.map(|argument| argument & width);
+            Some(SyscallStop::Entry { abi, number: info.first as u32, arguments })
+        }
+        2 => {
+            let failed = info.rest[0].to_ne_bytes()[0] != 0;
+            let result =
+                if failed { Err(info.first.wrapping_neg() as u16) } else { Ok(info.first) };
+            Some(SyscallStop::Exit { result })
+        }
+        _ => None,
+    }
+}
+
+/// The general registers, in the kernel's order for the thread's own ABI.
+pub fn registers(tid: Tid) -> Option<(Abi, Vec<u64>)> {
+    let mut bytes = [0u8; size_of::<libc::user_regs_struct>()];
+    let mut vector = vector(bytes.as_mut_ptr().cast(), bytes.len());
+    // SAFETY: the request writes within the vector, and then shortens it.
+    unsafe { ptrace(libc::PTRACE_GETREGSET as _, tid, NT_PRSTATUS, &raw mut vector as usize) }
+        .ok()?;
+    Some(if vector.iov_len == bytes.len() {
+        (Abi::Native, bytes.as_chunks().0.iter().map(|word| u64::from_ne_bytes(*word)).collect())
+    } else {
+        let words = bytes.as_chunks().0.iter();
+        (Abi::Compat, words.map(|word| u32::from_ne_bytes(*word).into()).collect())
+    })
+}
+
+#[cfg(target_arch = "x86_64")]
+pub fn set_register(tid: Tid, index: usize, value: i64) {
+    // SAFETY: the request takes no memory of this process.
+    let _ = unsafe { ptrace(libc::PTRACE_POKEUSER as _, tid, index * 8, value as usize) };
+}
+
+/// The next thread that has stopped or ended, with its wait status. An error means none is left.
+pub fn next_event() -> io::Result<Option<(Tid, c_int)>> {
+    let mut status = 0;
+    // SAFETY: the pointer is to a live integer.
+    match unsafe {
+        libc::waitpid(-1, &mut status, libc::__WALL | libc::__WNOTHREAD | libc::WNOHANG)
+    } {
+        -1 => Err(io::Error::last_os_error()),
+        0 => Ok(None),
+        tid => Ok(Some((tid.unsigned_abs(), status))),
+    }
+}
+
+/// Copies a tracee's memory, as far as it is mapped.
+pub fn read_memory(tid: Tid, address: u64, buffer: &mut [u8]) -> &[u8] {
+    let local = vector(buffer.as_mut_ptr().cast(), buffer.len());
+    let remote = vector(address as *mut c_void, buffer.len());
+    // SAFETY: the kernel writes only within `buffer`, and checks the remote address itself.
+    let copied = unsafe { libc::process_vm_readv(tid.cast_signed(), &local, 1, &remote, 1, 0) };
+    &buffer[..usize::try_from(copied).unwrap_or(0)]
+}
+
+/// Replaces `path` with the string at `address`. One read suffices unless it crosses a page.
+pub fn read_path(tid: Tid, mut address: u64, path: &mut Vec<u8>) -> bool {
+    let mut page = [0; PAGE as usize];
+    path.clear();
+    while path.len() < libc::PATH_MAX as usize {
+        let piece = read_memory(tid, address, &mut page[..(PAGE - address % PAGE) as usize]);
+        if piece.is_empty() {
+            return false;
+        }
+        let end = piece.iter().position(|&byte| byte == 0);
+        path.extend_from_slice(&piece[..end.unwrap_or(piece.len())]);
+        if end.is_some() {
+            break;
+        }
+        address += piece.len() as u64;
+    }
+    true
+}
+
+pub fn has_no_delay(socket: BorrowedFd) -> Option<bool> {
+    let (mut value, mut size) = (0 as c_int, mem::size_of::<c_int>() as libc::socklen_t);
+    let (fd, pointer) = (socket.as_raw_fd(), (&raw mut value).cast());
+    // SAFETY: the kernel writes no more than `size` bytes to `value`.
+    let result =
+        unsafe { libc::getsockopt(fd, libc::IPPROTO_TCP, libc::TCP_NODELAY, pointer, &mut size) };
+    (result == 0).then_some(value != 0)
+}
+
+fn vector(iov_base: *mut c_void, iov_len: usize) -> libc::iovec {
+    libc::iovec { iov_base, iov_len }
+}

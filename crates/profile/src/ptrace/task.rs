@@ -1,0 +1,184 @@
+//! The tracer's state for one thread and for one process.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::rc::Rc;
+
+use ktoll_probe::{Role, Tally, Variant};
+use ktoll_record::{Counters, FileKind, Nanos};
+
+use super::Tid;
+use super::call::{Call, Target};
+use super::clock::{Clock, Spent, Stopwatch};
+use super::files::Descriptors;
+use super::nagle::Sends;
+use super::proc::{self, Stat, Status};
+use super::sampler::Unsampled;
+use crate::ledger::{CallKey, Identity, Ledger, Serial};
+use crate::syscall;
+
+pub struct Process {
+    pub pid: Tid,
+    pub serial: Serial,
+    /// Names its address space.
+    pub image: Cell<u64>,
+    pub descriptors: RefCell<Descriptors>,
+}
+
+pub struct Task {
+    pub tid: Tid,
+    pub serial: Serial,
+    pub process: Rc<Process>,
+    pub stopwatch: Stopwatch,
+    pub call: Option<Call>,
+    /// The path operand of the current or last call.
+    pub path: Vec<u8>,
+    pub unsampled: Unsampled,
+    /// Whether attaching may have interrupted a call that has not been restarted yet.
+    pub interrupted: bool,
+    sends: Sends,
+    last_was_batchable: bool,
+    account: Account,
+}
+
+/// What has been seen of a thread since its account was opened.
+#[derive(Default)]
+struct Account {
+    opened_ns: u64,
+    /// What the kernel had counted by then.
+    stat: Stat,
+    switches: u64,
+    stops: u64,
+    user_ns: u64,
+    /// Its time in calls and blocked, by the program's clock.
+    other_ns: u64,
+}
+
+impl Task {
+    pub fn new(
+        tid: Tid,
+        serial: Serial,
+        process: Rc<Process>,
+        threads: usize,
+        now_ns: u64,
+    ) -> Self {
+        Self {
+            tid,
+            serial,
+            process,
+            stopwatch: Stopwatch::new(tid, threads),
+            call: None,
+            path: Vec::new(),
+            unsampled: Unsampled::default(),
+            interrupted: false,
+            sends: Sends::default(),
+            last_was_batchable: false,
+            account: Account { opened_ns: now_ns, ..Account::default() },
+        }
+    }
+
+    /// Leaves out all that the thread has done so far.
+    pub fn reopen_account(&mut self, opened_ns: u64) {
+        let stat = Stat::read(self.tid).unwrap_or_default();
+        let switches = self.voluntary_switches().unwrap_or(0);
+        self.account = Account { opened_ns, stat, switches, ..Account::default() };
+    }
+
+    pub fn identify(&self, ledger: &mut Ledger, name: Vec<u8>, language: Option<&'static str>) {
+        let (process, pid, tid) = (self.process.serial, Some(self.process.pid), Some(self.tid));
+        ledger.identify(self.serial, Identity { process, pid, tid, name, language });
+    }
+
+    /// Books the leg that a stop has ended.
+    pub fn stopped(&mut self, spent: Spent) {
+        self.account.stops += 1;
+        self.account.other_ns += spent.wait_ns;
+        match &mut self.call {
+            Some(call) => {
+                call.spent.add(spent);
+                self.account.other_ns += spent.cpu_ns;
+            }
+            None => self.account.user_ns += spent.cpu_ns,
+        }
+    }
+
+    /// Adds a call that has returned to the ledger. `no_delay` is assumed of sockets that the
+    /// kernel will not tell about.
+    pub fn record(
+        &mut self,
+        call: &Call,
+        result: Result<u64, u16>,
+        no_delay: bool,
+        ledger: &mut Ledger,
+    ) -> (CallKey, Tally) {
+        let (role, fd, spent) = (call.shape.role, call.descriptor(), call.spent);
+        let mut descriptors = self.process.descriptors.borrow_mut();
+        call.forget_closed(&mut descriptors);
+        let kind = call.kind().filter(|_| role != Role::Close || result != Err(libc::EBADF as u16));
+        let delays = || {
+            kind == Some(FileKind::Tcp)
+                && !descriptors.has_no_delay(self.process.pid, fd).unwrap_or(no_delay)
+        };
+        let variant = self.sends.observe(role, fd, result.ok(), spent.wall_wait_ns, delays);
+        let variant = variant.unwrap_or_else(|| call.variant(result.ok()));
+        let by_wall = variant == Variant::ACK_STALL || call.waited_for_no_tracee(result);
+        let wait_ns = if by_wall { spent.wall_wait_ns } else { spent.wait_ns };
+
+        let bytes = result.ok().filter(|_| syscall::moves_bytes(role));
+        let in_run = call.shape.batchable && self.last_was_batchable;
+        self.last_was_batchable = call.shape.batchable;
+        let tally = Tally::of_one(spent.cpu_ns, wait_ns, bytes, in_run);
+        let errno = result.err().unwrap_or(0);
+        let key = CallKey { abi: call.abi, number: call.number, errno, variant, kind };
+        let name: &[u8] = match &call.target {
+            Target::None => &[],
+            Target::File(file) => &file.name,
+            Target::Path => &self.path,
+        };
+        ledger.add(self.serial, key, name, &tally);
+        (key, tally)
+    }
+
+    /// Closes its account. `present` says whether its id still names it in `/proc`.
+    pub fn finish(self, present: bool, clock: &mut Clock, ledger: &mut Ledger) {
+        let account = &self.account;
+        let mut counters = Counters::default();
+        let mut user_ns = account.user_ns;
+        if let Some(stat) = present.then(|| Stat::read(self.tid)).flatten() {
+            // Both are lower bounds: ticks leave out page faults, and legs all that was short.
+            user_ns = user_ns.max(stat.user_ns.saturating_sub(account.stat.user_ns));
+            counters.minor_faults = stat.minor_faults.checked_sub(account.stat.minor_faults);
+            counters.major_faults = stat.major_faults.checked_sub(account.stat.major_faults);
+            let own = |all: u64| all.saturating_sub(account.switches + account.stops);
+            counters.voluntary_switches = self.voluntary_switches().map(own);
+            self.identify(ledger, stat.name, None);
+        }
+        counters.cpu_ns = Some(Nanos(user_ns as f64));
+        clock.advance_to(account.opened_ns + user_ns + account.other_ns);
+        ledger.finish(self.serial, counters);
+    }
+
+    fn voluntary_switches(&self) -> Option<u64> {
+        Status::read(self.tid)?.get("voluntary_ctxt_switches")
+    }
+}
+
+/// The languages of executables, by device and inode.
+#[derive(Default)]
+pub struct Languages(HashMap<(u64, u64), Option<&'static str>>);
+
+impl Languages {
+    pub fn of(&mut self, tid: Tid) -> Option<&'static str> {
+        const MOST_CACHED: usize = 1024;
+        if self.0.len() >= MOST_CACHED {
+            self.0.clear();
+        }
+        let executable = proc::path(tid, "exe");
+        let file = executable.metadata().ok()?;
+        *self
+            .0
+            .entry((file.dev(), file.ino()))
+            .or_insert_with(|| ktoll_stacks::language(&executable))
+    }
+}
