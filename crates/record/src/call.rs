@@ -18,6 +18,8 @@ pub mod variant {
     pub const SHORT: &str = "short";
     /// A poll, select or epoll wait that had a timeout of zero and found nothing.
     pub const EMPTY_POLL: &str = "empty-poll";
+    /// A lookup of a path that is a symbolic link. It is for pricing: no tracer counts it.
+    pub const LINK: &str = "link";
     /// A futex wait.
     pub const WAIT: &str = "wait";
     /// A futex wake.

@@ -48,7 +48,7 @@ impl Tariff {
         match usage.errno.as_deref() {
             Some("EBADF") => own("syscall.close-bad-fd", &[]),
             Some("ENOSYS") => own("syscall.nonexistent", &[]),
-            errno => on_paths(name, matches!(errno, Some("ENOENT" | "ENOTDIR")), usage.kind)
+            _ => on_paths(name, usage)
                 .or_else(|| transfers(name, usage))
                 .or_else(|| others(name, usage))
                 .unwrap_or_default(),
@@ -68,13 +68,17 @@ fn like(kin: &[&'static str]) -> Tariff {
     Tariff { own: None, kin: kin.iter().copied().map(Case).collect() }
 }
 
-fn on_paths(name: &str, missing: bool, kind: Option<FileKind>) -> Option<Tariff> {
+fn on_paths(name: &str, usage: &Use) -> Option<Tariff> {
+    let missing = matches!(usage.errno.as_deref(), Some("ENOENT" | "ENOTDIR"));
+    let follows_link =
+        usage.variant.as_deref() == Some(variant::LINK) && !name.starts_with("lstat");
     let (stat, open) = match missing {
         true => ("call.stat-missing", "call.open-missing"),
+        false if follows_link => ("call.stat-link", "call.open"),
         false => ("call.stat", "call.open"),
     };
-    let on_descriptor =
-        !missing && !matches!(kind, None | Some(FileKind::Path | FileKind::Many | FileKind::Other));
+    let on_descriptor = !missing
+        && !matches!(usage.kind, None | Some(FileKind::Path | FileKind::Many | FileKind::Other));
     Some(match name {
         "fstat" | "fstat64" => own("call.fstat", &[]),
         // With an empty path these are fstat, which is how some C libraries make it.

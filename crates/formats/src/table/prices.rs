@@ -18,6 +18,7 @@ const HEADINGS: &[(&str, &str)] = &[
     ("fault", "Page faults"),
     ("sleep", "The shortest sleeps"),
     ("switch", "Context switches"),
+    ("call", "Calls that do real work"),
 ];
 
 const NARROWEST_BAR: usize = 7;

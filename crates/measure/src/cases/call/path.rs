@@ -18,12 +18,14 @@ use crate::experiment::{Outcome, Repeat, Unavailable};
 const OPEN_AT_ONCE: u64 = 8;
 
 pub fn cases() -> Vec<Case> {
-    let stat = |path: &CStr| fs::statat(CWD, path, AtFlags::empty());
     vec![
-        lookup("call.stat", "stat of a path that exists", existing, move |path| {
+        lookup("call.stat", "stat of a path that exists", existing, |path| {
             succeed("newfstatat", stat(path)).map(drop)
         }),
-        lookup("call.stat-missing", "stat of a path that does not exist", missing, move |path| {
+        lookup("call.stat-link", "stat that follows a symbolic link", link, |path| {
+            succeed("newfstatat", stat(path)).map(drop)
+        }),
+        lookup("call.stat-missing", "stat of a path that does not exist", missing, |path| {
             fail_with("newfstatat", stat(path), Errno::NOENT)
         }),
         Case::new("call.open", Per::Call, "open of a file for reading", |site| {
@@ -61,9 +63,21 @@ fn existing() -> Outcome<CString> {
         .ok_or(Unavailable::new("neither /usr/bin/env nor ktoll's file was found", "mount /proc"))
 }
 
+/// The first is the link that programs ask about most: the C library does, to convert a time.
+fn link() -> Outcome<CString> {
+    let is_live_link =
+        |path: &&CStr| fs::readlinkat(CWD, *path, Vec::new()).is_ok() && stat(path).is_ok();
+    let link = [c"/etc/localtime", c"/bin/sh", c"/proc/self/exe"].into_iter().find(is_live_link);
+    link.map(CString::from).ok_or(Unavailable::new("no symbolic link was found", "mount /proc"))
+}
+
 fn missing() -> Outcome<CString> {
     let path = [existing()?.as_bytes(), b".ktoll-missing"].concat();
     CString::new(path).map_err(|error| Unavailable::failed("naming a missing path", error))
+}
+
+fn stat(path: &CStr) -> Result<fs::Stat, Errno> {
+    fs::statat(CWD, path, AtFlags::empty())
 }
 
 fn open(path: &CStr) -> Result<OwnedFd, Errno> {

@@ -1,0 +1,79 @@
+//! Pricing and measuring agree on the names of the cases.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroU64;
+
+use ktoll_advice::pricing;
+use ktoll_measure::{Options, measure, select};
+use ktoll_record::{FileKind, Use, variant};
+
+/// Every call of both x86 tables, in every way that changes its price.
+fn every_use() -> Vec<Use> {
+    use FileKind::{Device, Other, Pipe, Socket, Tcp, Udp};
+    let native = syscalls::Sysno::iter().map(|call| call.name());
+    let names: BTreeSet<_> =
+        native.chain(syscalls::x86::Sysno::iter().map(|call| call.name())).collect();
+    let plain = Use { count: 1000, ..Use::default() };
+    let mut ways = vec![plain.clone()];
+    for errno in ["ENOENT", "EAGAIN", "EBADF", "ENOSYS", "EPIPE"] {
+        ways.push(Use { errno: Some(errno.into()), ..plain.clone() });
+    }
+    let clocks = ["CLOCK_PROCESS_CPUTIME_ID", "CLOCK_THREAD_CPUTIME_ID"];
+    for variant in
+        [variant::EMPTY_POLL, variant::ANONYMOUS, variant::LINK].into_iter().chain(clocks)
+    {
+        ways.push(Use { variant: Some(variant.into()), ..plain.clone() });
+    }
+    for kind in [FileKind::Regular, Device, Pipe, Socket, Tcp, Udp, Other] {
+        for each in [0, 500, 4096, 9000, 65_536, 1 << 20] {
+            ways.push(Use { kind: Some(kind), bytes: Some(each * plain.count), ..plain.clone() });
+        }
+    }
+    let uses = |name: &str| {
+        Vec::from_iter(ways.iter().map(|way| Use { name: name.into(), ..way.clone() }))
+    };
+    names.into_iter().flat_map(uses).collect()
+}
+
+fn globs(usage: &Use) -> Vec<String> {
+    pricing::cases(std::slice::from_ref(usage))
+}
+
+#[test]
+fn every_glob_selects_one_case_and_every_call_case_has_a_use() {
+    let mut all: BTreeSet<_> = every_use().iter().flat_map(globs).collect();
+    all.extend(pricing::RATE_CASES.map(String::from));
+    for glob in &all {
+        assert_eq!(select(std::slice::from_ref(glob), false).unwrap().len(), 1, "{glob}");
+    }
+    let names = |globs: &[String]| -> BTreeSet<_> {
+        select(globs, false).unwrap().iter().map(|case| format!("{case:?}")).collect()
+    };
+    let unused = &names(&["call".into()]) - &names(&Vec::from_iter(all));
+    // It stands in where no hand-off could be measured.
+    assert_eq!(Vec::from_iter(unused.iter().map(|name| name.trim())), ["call.futex-wake"]);
+}
+
+#[test]
+fn measuring_the_chosen_cases_gives_each_use_its_own_price() {
+    let made = |name: &str, kind, bytes| Use {
+        name: name.into(),
+        count: 1000,
+        kind,
+        bytes,
+        ..Use::default()
+    };
+    let uses = [
+        made("write", None, Some(2000)),
+        made("recvfrom", Some(FileKind::Tcp), Some(500_000)),
+        made("clock_gettime", None, None),
+        made("futex", None, None),
+        made("newfstatat", Some(FileKind::Path), None),
+    ];
+    let options = Options { repetitions: NonZeroU64::new(5), ..Options::default() };
+    let cases = select(&pricing::cases(&uses), false).unwrap();
+    let prices = measure(&cases, &options, &mut |_| ()).unwrap().prices;
+    for usage in &uses {
+        assert!(pricing::is_own_price(&prices, usage), "{usage:?}: {prices:?}");
+    }
+}
