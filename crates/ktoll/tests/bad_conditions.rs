@@ -3,13 +3,15 @@
 mod support;
 
 use std::collections::BTreeSet;
+use std::fs::{self, File};
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
 
 use ktoll_record::{Record, Status};
 use rustix::process::Signal;
 use seccompiler::SeccompAction::{Errno, KillProcess, KillThread};
-use support::{KTOLL, Unprivileged, eventually, filter, group_members, ktoll, signal};
+use support::{KTOLL, Unprivileged, eventually, filter, group_members, ktoll, signal, stat};
 
 const MEASURE: [&str; 5] = ["measure", "--repetitions", "5", "--format", "json"];
 
@@ -18,7 +20,7 @@ fn record(output: Output) -> Record {
     Record::from_json(str::from_utf8(&output.stdout).unwrap()).unwrap()
 }
 
-/// The unavailable cases, each by its name or, where only that decides, by its placement.
+/// The unavailable cases, each by its name or, where only that decides, by its placement or file.
 fn unavailable(record: &Record) -> BTreeSet<String> {
     let prices = &record.prices().unwrap().prices;
     let label = |price: &ktoll_record::Price| {
@@ -27,7 +29,8 @@ fn unavailable(record: &Record) -> BTreeSet<String> {
             "{price:?}"
         );
         let some_ran = prices.iter().any(|other| other.case == price.case && other.ns.is_some());
-        if some_ran { price.params.text("placement").unwrap().into() } else { price.case.clone() }
+        let variant = price.params.text("placement").or(price.params.text("on"));
+        if some_ran { variant.unwrap().into() } else { price.case.clone() }
     };
     prices.iter().filter(|price| price.status == Status::Unavailable).map(label).collect()
 }
@@ -42,7 +45,7 @@ fn assert_unavailable(command: &mut Command, expected: &str) -> Record {
 
 #[test]
 fn an_ordinary_user_gets_every_case() {
-    assert_unavailable(&mut Unprivileged::new().ktoll(&MEASURE), "");
+    assert_unavailable(Unprivileged::new().ktoll(&MEASURE).arg("--all"), "");
 }
 
 #[test]
@@ -105,15 +108,76 @@ fn a_filter_costs_only_the_cases_that_need_its_call() {
 fn without_fork_the_cases_that_change_nothing_still_run() {
     let mut command = ktoll(&MEASURE);
     filter(&mut command, &[libc::SYS_clone, libc::SYS_clone3], Errno(libc::EPERM as u32));
-    let needs_a_child = "fault.minor switch.futex switch.pipe switch.yield \
-                         sleep.zero-no-slack sleep.one-no-slack";
-    let record = assert_unavailable(&mut command, needs_a_child);
+    assert_ran_without_workers(&mut command, "fault.minor");
+}
+
+#[test]
+fn a_filter_on_the_runners_own_calls_costs_only_the_cases_that_need_a_process() {
+    use libc::{SYS_kill, SYS_recvfrom, SYS_sendto, SYS_setsockopt, SYS_shutdown, SYS_socketpair};
+    for call in [SYS_socketpair, SYS_setsockopt, SYS_sendto, SYS_recvfrom, SYS_shutdown, SYS_kill] {
+        for action in [Errno(libc::EPERM as u32), KillProcess] {
+            let mut command = ktoll(&MEASURE);
+            filter(&mut command, &[call], action);
+            assert_ran_without_workers(&mut command, "");
+        }
+    }
+}
+
+fn assert_ran_without_workers(command: &mut Command, also_lost: &str) {
+    let lost = "switch.futex switch.pipe switch.yield sleep.zero-no-slack sleep.one-no-slack";
+    let record = assert_unavailable(command, &format!("{lost} {also_lost}"));
     assert!(record.warnings.iter().any(|warning| warning.warning == "unpinned"));
+    for reason in record.prices().unwrap().prices.iter().flat_map(|price| &price.reason) {
+        assert!(reason.contains("a process of its own"), "{reason}");
+    }
+}
+
+#[test]
+fn without_loopback_only_tcp_and_udp_are_lost() {
+    let mut command = Command::new("unshare");
+    command.args(["--map-root-user", "--net", KTOLL]).args(MEASURE).arg("call");
+    let record = assert_unavailable(&mut command, "tcp udp");
+    let mut remedies = record.prices().unwrap().prices.iter().flat_map(|price| &price.remedy);
+    assert!(remedies.all(|remedy| remedy.contains("loopback")));
+}
+
+#[test]
+fn a_limit_on_file_size_costs_only_the_cases_that_make_a_file() {
+    let mut command = Command::new("prlimit");
+    command.args(["--fsize=100000", KTOLL]).args(MEASURE).arg("call");
+    assert_unavailable(&mut command, "file call.fstat call.lseek");
+}
+
+#[test]
+fn a_scratch_file_has_no_name_and_stays_small() {
+    let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let mut command = ktoll(&["measure", "call.write:file,65536", "--budget", "50s"]);
+    let mut child = command.env("TMPDIR", folder.path()).process_group(0).spawn().unwrap();
+    let scratch = eventually("the file is open", || {
+        let tables =
+            group_members(child.id()).into_iter().map(|(pid, _)| format!("/proc/{pid}/fd"));
+        let mut open = tables.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+        // The second place stands in for a folder on tmpfs.
+        let is_there = |to: PathBuf| to.starts_with(folder.path()) || to.starts_with("/var/tmp");
+        let is_scratch = |fd: &_| fs::read_link(fd).is_ok_and(is_there);
+        File::open(open.find(is_scratch)?).ok()
+    });
+    let mut longest = 0;
+    eventually("the file is cut back", || {
+        let length = scratch.metadata().unwrap().len();
+        longest = longest.max(length);
+        (length < longest).then_some(())
+    });
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert!(longest <= 2 << 20, "{longest}");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
 
 #[test]
 fn a_limit_on_descriptors_makes_waves_and_loses_nothing() {
-    assert_unavailable(Command::new("prlimit").args(["--nofile=16", KTOLL]).args(MEASURE), "");
+    let mut command = Command::new("prlimit");
+    assert_unavailable(command.args(["--nofile=16", KTOLL]).args(MEASURE).arg("--all"), "");
 }
 
 /// A long run in a process group of its own, and the partner process of one of its cases.
@@ -153,4 +217,23 @@ fn no_child_outlives_a_signal_even_without_prctl() {
         assert!(!child.wait().unwrap().success());
         eventually("every child ends", || group_members(child.id()).is_empty().then_some(()));
     }
+}
+
+/// The same holds with prctl, for a partner whose leader dies before it can make that call.
+#[test]
+fn a_partner_ends_with_its_leader_even_without_prctl() {
+    let mut command = ktoll(&["measure"]);
+    filter(&mut command, &[libc::SYS_prctl], KillProcess);
+    let (mut child, partner) = start_hand_offs(&mut command, "50s");
+    let (_, leader, _) = stat(partner).unwrap();
+    signal(child.id(), Signal::STOP);
+    eventually("the leader rests between slices", || {
+        let stopped = stat(child.id())?.0 == 'T';
+        let call = fs::read_to_string(format!("/proc/{leader}/syscall")).ok()?;
+        (stopped && call.starts_with(&format!("{} ", libc::SYS_recvfrom))).then_some(())
+    });
+    signal(leader, Signal::KILL);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    eventually("the partner ends", || group_members(child.id()).is_empty().then_some(()));
 }

@@ -55,6 +55,31 @@ fn a_piped_table_is_plain_and_honours_columns() {
     assert!(table.lines().all(|line| line.chars().count() <= 40), "{table}");
 }
 
+/// What a quick run shows on a terminal, with both streams on it.
+fn on_a_terminal(variables: &str) -> String {
+    let run = format!("env -u NO_COLOR {variables} \"$KTOLL\" measure control.call --budget 20ms");
+    let mut script = Command::new("script");
+    script.args(["--quiet", "--return", "--command", &run, "/dev/null"]);
+    stdout(script.env("KTOLL", support::KTOLL).env("SHELL", "/bin/sh").stdin(Stdio::null()))
+}
+
+#[test]
+fn a_terminal_gets_progress_and_colour_unless_it_declines() {
+    for (variables, progress, colour) in [
+        ("TERM=xterm", true, true),
+        ("TERM=xterm NO_COLOR=", true, true),
+        ("TERM=xterm NO_COLOR=1", true, false),
+        ("TERM=dumb", false, false),
+    ] {
+        let screen = on_a_terminal(variables);
+        // The sequences that set a colour or weight end in `m`. The others move the cursor.
+        let mut ends =
+            screen.split("\x1b[").skip(1).map(|it| it.chars().find(char::is_ascii_alphabetic));
+        let seen = (screen.contains("Measuring"), ends.any(|end| end == Some('m')));
+        assert_eq!(seen, (progress, colour), "{variables}: {screen:?}");
+    }
+}
+
 #[test]
 fn stdout_holds_the_record_and_stderr_only_its_warnings() {
     let output = quick().args(["--format", "json"]).unwrap();

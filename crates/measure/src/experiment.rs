@@ -124,8 +124,8 @@ impl Meter {
 
     /// A meter for a case whose figure is divided by one of the kernel's counts.
     pub fn counting(site: &Site) -> Outcome<Self> {
-        let reason = "getrusage is denied, so switches and faults cannot be counted";
-        site.permits.usage.then(|| Self::new(site)).ok_or(Unavailable::new(reason, ALLOW_THE_CALL))
+        let denial = || site.permits.denial("getrusage", "switches and faults cannot be counted");
+        site.permits.usage.then(|| Self::new(site)).ok_or_else(denial)
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ const LONGEST_GLOB: usize = 256;
 #[derive(Debug, thiserror::Error)]
 pub enum SelectError {
     /// No case has such a name.
-    #[error("no case matches {glob:?}; the nearest is {nearest}, and --list shows them all")]
+    #[error("no case matches {glob:?}; the nearest is {nearest}, and --list --all shows them all")]
     UnknownCase {
         /// What was asked for.
         glob: String,

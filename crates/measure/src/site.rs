@@ -2,7 +2,7 @@
 
 use ktoll_host::{CpuPlace, CpuSet};
 
-use crate::experiment::{ALLOW_THE_CALL, Outcome, Unavailable};
+use crate::experiment::{Outcome, Unavailable};
 use crate::os::permits::Permits;
 
 /// What every case needs to know about this run.
@@ -40,8 +40,7 @@ impl Site {
         } else if *cpus == self.allowed {
             Ok(())
         } else {
-            let reason = "sched_setaffinity is denied, so tasks cannot be placed on a CPU";
-            Err(Unavailable::new(reason, ALLOW_THE_CALL))
+            Err(self.permits.denial("sched_setaffinity", "tasks cannot be placed on a CPU"))
         }
     }
 }

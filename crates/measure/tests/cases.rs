@@ -63,9 +63,10 @@ fn user_space_switches_and_plain_calls_leave_the_scheduler_alone() {
 
 #[test]
 fn the_path_of_a_library_call_is_observed() {
-    let prices = run(&["clock", "libc.getpid"]);
+    let prices = run(&["clock", "libc"]);
     assert_eq!(prices.find("clock.process-cpu", &[]).unwrap().vdso, Some(false));
     assert_eq!(prices.find("libc.getpid", &[]).unwrap().enters_kernel, Some(true));
+    assert_eq!(prices.find("libc.cond-signal", &[]).unwrap().enters_kernel, Some(false));
     let clocksource = ktoll_host::facts().clocksource.unwrap();
     let monotonic = prices.find("clock.monotonic", &[]).unwrap().vdso.unwrap();
     match clocksource.as_str() {
@@ -93,6 +94,15 @@ fn faults_are_divided_by_the_kernels_count() {
 }
 
 #[test]
+fn every_real_call_runs_and_only_when_asked_for() {
+    assert!(select(&[], false).unwrap().iter().all(|case| !case.name.starts_with("call.")));
+    for price in run(&["call"]).prices {
+        assert_eq!((price.status, price.slices), (Status::Ok, Some(25)), "{price:?}");
+        assert!(price.switches_per_op.is_some(), "{price:?}");
+    }
+}
+
+#[test]
 fn globs_choose_names_families_and_variants() {
     let count = |glob: &str| select(&[glob.to_owned()], false).unwrap().len();
     assert_eq!(count("syscall.get?id"), 3);
@@ -105,6 +115,7 @@ fn globs_choose_names_families_and_variants() {
 fn a_mistaken_glob_gets_the_nearest_match() {
     for (glob, hint) in [
         ("syscal.getuid", "syscall.getuid"),
+        ("stat", "call.stat, and --list --all"),
         ("getuid", "syscall.getuid"),
         ("SCHED_YIELD", "syscall.sched-yield"),
         ("swich.*", "is switch,"),

@@ -28,7 +28,7 @@ pub fn cases() -> Vec<Case> {
 fn clock(name: &'static str, about: &'static str, id: libc::clockid_t) -> Case {
     Case::new(name, Per::Call, about, move |site| {
         read(id)?;
-        let enters = entry::makes_call(site.permits, libc::SYS_clock_gettime, || read(id).is_ok());
+        let enters = entry::makes_call(site.permits, || read(id));
         let observed = Observed { vdso: enters.map(|enters| !enters), ..Observed::entry(enters) };
         Ok(Repeat::new(site, move || read(id)).having(observed))
     })

@@ -26,7 +26,7 @@ fn getpid() -> Case {
             }
         };
         getpid()?;
-        let enters = entry::makes_call(site.permits, libc::SYS_getpid, || getpid().is_ok());
+        let enters = entry::makes_call(site.permits, getpid);
         Ok(Repeat::new(site, getpid).having(Observed::entry(enters)))
     })
 }
@@ -35,7 +35,7 @@ fn cond_signal() -> Case {
     let about = "pthread_cond_signal() with no waiter";
     Case::new("libc.cond-signal", Per::Call, about, |site| {
         let condition = Rc::new(UnsafeCell::new(libc::PTHREAD_COND_INITIALIZER));
-        Ok(Repeat::new(site, move || {
+        let signal = move || {
             // SAFETY: the condition variable is initialised, and the `Rc` keeps it in one place.
             match unsafe { libc::pthread_cond_signal(condition.get()) } {
                 0 => Ok(()),
@@ -44,6 +44,8 @@ fn cond_signal() -> Case {
                     Err(Unavailable::failed("pthread_cond_signal", error))
                 }
             }
-        }))
+        };
+        let enters = entry::makes_call(site.permits, &signal);
+        Ok(Repeat::new(site, signal).having(Observed::entry(enters)))
     })
 }

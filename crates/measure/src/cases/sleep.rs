@@ -5,7 +5,7 @@ use std::num::NonZeroU64;
 use std::{io, ptr};
 
 use crate::case::{Case, Per};
-use crate::experiment::{ALLOW_THE_CALL, Outcome, Repeat, Unavailable, check};
+use crate::experiment::{Outcome, Repeat, Unavailable, check};
 use crate::site::Site;
 
 pub fn cases() -> Vec<Case> {
@@ -30,8 +30,7 @@ pub fn cases() -> Vec<Case> {
 /// The slack ends with the case's process.
 fn drop_slack(site: &Site) -> Outcome<()> {
     if !site.permits.prctl {
-        let reason = "prctl is denied, so the timer slack cannot be set";
-        return Err(Unavailable::new(reason, ALLOW_THE_CALL));
+        return Err(site.permits.denial("prctl", "the timer slack cannot be set"));
     }
     rustix::thread::set_current_timer_slack(Some(NonZeroU64::MIN))
         .map_err(|error| Unavailable::failed("prctl(PR_SET_TIMERSLACK)", error))

@@ -104,7 +104,7 @@ pub fn measure(
     warnings.extend((!can_pin).then(|| Warning {
         warning: "unpinned".into(),
         message: "cases could not be kept on one CPU".into(),
-        remedy: "allow fork and sched_setaffinity, or start ktoll under taskset".into(),
+        remedy: "allow child processes and sched_setaffinity, or start ktoll under taskset".into(),
     }));
     Ok(Measurement { prices: Prices { method: Some(method), prices }, warnings })
 }
@@ -163,8 +163,8 @@ fn start_wave(cases: &[Case], site: &Site, slice: Nanos) -> Vec<Lane> {
 }
 
 fn start(case: &Case, site: &Site, slice: Nanos) -> Lane {
-    if !site.permits.fork {
-        // Nothing else is permitted either, so the case can change no state in this process.
+    if !site.permits.workers {
+        // Nothing that changes state is permitted either, so this process stays as it was.
         let (station, observed) = Station::set_up(case, site, slice)?;
         return Ok((Box::new(station), Log::new(observed)));
     }

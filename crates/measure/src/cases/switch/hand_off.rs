@@ -15,6 +15,7 @@ use super::baton::{Baton, Side};
 use crate::experiment::{Experiment, Meter, Outcome, Slice, Unavailable, time_loop};
 use crate::os::child::Child;
 use crate::os::mapping::Shared;
+use crate::os::permits::no_workers;
 use crate::os::usage::{Usage, current_cpu};
 use crate::site::Site;
 
@@ -90,6 +91,7 @@ pub struct HandOff<B> {
 
 impl<B: Baton> HandOff<B> {
     pub fn start(site: &Site, tasks: Tasks, placement: Placement) -> Outcome<Self> {
+        site.permits.workers.then_some(()).ok_or_else(no_workers)?;
         Meter::counting(site)?;
         let [leader_cpus, partner_cpus] = placement.cpus(site)?;
         let track =
@@ -103,14 +105,24 @@ impl<B: Baton> HandOff<B> {
         site.confine(&partner_cpus)?;
         let partner_track = Arc::clone(&track);
         let follow = move || i32::from(partner_track.follow(partner_gate).is_err());
+        let mut gate = Some(gate);
         let process = match tasks {
-            Tasks::Process => Child::fork(site.permits, follow).map(Some),
+            Tasks::Process => Child::fork(site.permits, || {
+                // With this copy closed, the death of the leader reads as end of file.
+                gate = None;
+                follow()
+            })
+            .map(Some),
             Tasks::Thread => {
                 thread::Builder::new().stack_size(128 << 10).spawn(follow).map(|_| None)
             }
         };
         let _process = process.map_err(|error| Unavailable::failed("clone", error))?;
         site.confine(&leader_cpus)?;
+        let mut gate = gate.expect("only the child drops its copy");
+        // A partner that took the baton before it had asked to die with us could wait for ever.
+        let started = gate.read_exact(&mut [0]);
+        started.map_err(|error| Unavailable::failed("starting the partner task", error))?;
         Ok(Self { track, gate, _process })
     }
 
@@ -140,6 +152,7 @@ impl<B: Baton> Track<B> {
     /// The partner's life. It reports on the untimed first round trip of a slice and on the last.
     fn follow(&self, mut gate: UnixStream) -> Outcome<()> {
         let (mut size, mut calls) = ([0; 8], 0);
+        gate.write_all(&[0]).map_err(|error| Unavailable::failed("greeting the leader", error))?;
         while gate.read_exact(&mut size).is_ok() {
             let last = u64::from_ne_bytes(size);
             for trip in 0..=last {
