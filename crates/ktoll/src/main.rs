@@ -4,18 +4,22 @@
 
 mod commands;
 mod output;
+mod pricer;
 mod progress;
+mod signals;
 mod start;
 
 use std::ffi::OsString;
 
 use clap::Parser;
+use ktoll_profile::Inherited;
 
 const EXAMPLES: &str = "\
 Examples:
   ktoll measure                 The price list of this machine
   ktoll measure 'switch.*'      Context switches only
-  ktoll measure -o host.json    Save the record too";
+  ktoll measure -o host.json    Save the record too
+  ktoll profile -- make -j4     What a command pays, and what to fix";
 
 /// The status of a command that did its work.
 const DONE: u8 = 0;
@@ -31,9 +35,9 @@ struct Cli {
 }
 
 /// Does what the command line asks, and gives the exit status.
-fn run(arguments: &[OsString]) -> u8 {
+fn run(arguments: &[OsString], inherited: Inherited) -> u8 {
     let command_line = arguments.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    Cli::parse_from(arguments).command.run(command_line).unwrap_or_else(|error| {
+    Cli::parse_from(arguments).command.run(command_line, inherited).unwrap_or_else(|error| {
         output::complain("error", &format!("{error:#}"));
         ERROR
     })

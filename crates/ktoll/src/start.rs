@@ -10,6 +10,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::ffi::OsStrExt;
 use std::{mem, panic, slice};
 
+use ktoll_profile::Inherited;
 use rustix::fs::{Mode, OFlags, open};
 
 // SAFETY: the crate is `no_main`, so nothing else defines this symbol.
@@ -25,16 +26,19 @@ unsafe extern "C" fn main(argc: c_int, argv: *const *const c_char) -> c_int {
 
     // A closed pipe must be an error to handle, as `std::process::Command` also assumes.
     // SAFETY: ignoring a signal installs no handler.
-    unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) };
-    fill_closed_streams();
-    panic::catch_unwind(|| crate::run(&arguments)).unwrap_or(crate::ERROR).into()
+    let sigpipe_ignored = unsafe { libc::signal(libc::SIGPIPE, libc::SIG_IGN) } == libc::SIG_IGN;
+    let inherited = Inherited { sigpipe_ignored, closed_streams: fill_closed_streams() };
+    panic::catch_unwind(|| crate::run(&arguments, inherited)).unwrap_or(crate::ERROR).into()
 }
 
-/// Otherwise a pipe or file opened later could become stdout or stderr.
-fn fill_closed_streams() {
+/// Otherwise a pipe or file opened later could become stdout or stderr. Says which were closed.
+fn fill_closed_streams() -> [bool; 3] {
+    let mut were_closed = [false; 3];
     while let Ok(null) = open("/dev/null", OFlags::RDWR, Mode::empty())
-        && null.as_raw_fd() <= libc::STDERR_FILENO
+        && let Some(was_closed) = were_closed.get_mut(null.as_raw_fd() as usize)
     {
+        *was_closed = true;
         mem::forget(null);
     }
+    were_closed
 }

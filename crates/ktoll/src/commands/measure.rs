@@ -86,8 +86,7 @@ fn entries(cases: &[Case]) -> Vec<Entry<'static>> {
 }
 
 fn budget(text: &str) -> Result<Duration> {
-    let budget = humantime::parse_duration(text)
-        .context("expected a time with its unit, such as 500ms or 3s")?;
+    let budget = super::time_span(text)?;
     ensure!(!budget.is_zero(), "the budget must be more than 0");
     ensure!(budget <= LONGEST_BUDGET, "the budget must be at most 1 hour");
     Ok(budget)

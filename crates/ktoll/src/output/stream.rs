@@ -21,9 +21,13 @@ impl Stream {
         }
     }
 
+    pub fn is_terminal(self) -> bool {
+        self.window().is_some()
+    }
+
     /// Whether this is a terminal that understands escape sequences.
     pub fn is_capable_terminal(self) -> bool {
-        self.window().is_some() && env::var_os("TERM").is_none_or(|term| term != "dumb")
+        self.is_terminal() && env::var_os("TERM").is_none_or(|term| term != "dumb")
     }
 
     pub fn style(self) -> Style {

@@ -1,0 +1,182 @@
+//! `ktoll profile`: the bill.
+
+use std::ffi::OsString;
+use std::num::NonZeroUsize;
+use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
+use std::process::ExitStatus;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use clap::{ArgGroup, ValueEnum, ValueHint};
+use ktoll_formats::Kind;
+use ktoll_profile::{Inherited, Options, Outcome, ProfileError, Subject, Tracer};
+use ktoll_record::{Body, Record};
+
+use crate::output::{Output, OutputArgs, Stream, complain, formats_for};
+use crate::pricer::HostPricer;
+use crate::signals;
+
+const LONGEST_DURATION: Duration = Duration::from_secs(365 * 24 * 3600);
+
+const USAGE: &str = "\
+ktoll profile [OPTIONS] [--] <CMD>...
+       ktoll profile [OPTIONS] --pid <PID>
+       ktoll profile [OPTIONS] --cgroup <PATH>";
+
+const EXAMPLES: &str = "\
+The bill goes to stderr. A command keeps its streams, and ktoll exits with its status.
+
+Examples:
+  ktoll profile -- make -j4                          What a command pays, and what to fix
+  ktoll profile -p 1234 --duration 10s               A running process, for a while
+  ktoll profile --cgroup /system.slice/cron.service  A service, until Ctrl-C
+  ktoll profile -o bill.json -o flame.svg -- ./app   Save the record and a flame graph
+  ktoll profile --top all -- ./app                   Every call, process, thread and file";
+
+#[derive(clap::Args)]
+#[command(override_usage = USAGE, after_help = EXAMPLES)]
+#[command(mut_arg("format", formats_for(Kind::Profile)))]
+#[command(group(ArgGroup::new("subject").required(true)))]
+pub struct Args {
+    /// The command to run, and its arguments
+    #[arg(group = "subject", value_name = "CMD", trailing_var_arg = true)]
+    #[arg(value_hint = ValueHint::CommandWithArguments)]
+    command: Vec<OsString>,
+
+    /// Attach to a running process
+    #[arg(group = "subject", short, long, value_parser = pid, allow_negative_numbers = true)]
+    pid: Option<u32>,
+
+    /// Follow a cgroup and those below it (needs eBPF)
+    #[arg(group = "subject", long, value_name = "PATH")]
+    cgroup: Option<PathBuf>,
+
+    /// When to leave a process or cgroup, such as 500ms or 10s [default: at Ctrl-C]
+    #[arg(long, value_name = "TIME", value_parser = duration, allow_hyphen_values = true)]
+    #[arg(conflicts_with = "command")]
+    duration: Option<Duration>,
+
+    /// How to trace
+    #[arg(long, default_value = "auto")]
+    tracer: TracerName,
+
+    /// Sample no stacks, and so give no call sites or flame graph
+    #[arg(long)]
+    no_stacks: bool,
+
+    /// How many rows each list of the table shows
+    #[arg(long, value_name = "N|all", value_parser = rows, allow_negative_numbers = true)]
+    top: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum TracerName {
+    /// eBPF where it is permitted, and ptrace otherwise
+    Auto,
+    /// Fast, and measures times; needs privileges
+    Ebpf,
+    /// Slow, and estimates times; needs none
+    Ptrace,
+}
+
+impl Args {
+    fn subject(&self) -> Subject {
+        match (self.pid, &self.cgroup) {
+            (Some(pid), _) => Subject::Process(pid),
+            (_, Some(path)) => Subject::Cgroup(path.clone()),
+            _ => Subject::Command(self.command.clone()),
+        }
+    }
+
+    fn options(&self, inherited: Inherited) -> Options {
+        let mut options = Options::default();
+        options.tracer = match self.tracer {
+            TracerName::Auto => Tracer::Auto,
+            TracerName::Ebpf => Tracer::Ebpf,
+            TracerName::Ptrace => Tracer::Ptrace,
+        };
+        options.duration = self.duration;
+        options.no_stacks = self.no_stacks;
+        options.inherited = inherited;
+        options
+    }
+}
+
+pub fn run(args: Args, command_line: Vec<String>, inherited: Inherited) -> Result<u8> {
+    let (subject, options) = (args.subject(), args.options(inherited));
+    let output = Output::prepare(args.output, Stream::Stderr, Kind::Profile)?.top(args.top);
+    let (host, start) = (ktoll_host::facts(), SystemTime::now());
+    announce(&subject, options.duration);
+    let outcome = ktoll_profile::profile(&subject, &options, &mut HostPricer::default());
+    let Outcome { mut profile, warnings, status, .. } = match outcome {
+        Ok(outcome) => outcome,
+        Err(error) => return Ok(give_up(&error)),
+    };
+    profile.findings = ktoll_advice::findings(&profile);
+    let record = Record::new(host, start, command_line, Body::Profile(Box::new(profile)));
+    let delivered = output.record(&Record { warnings, ..record });
+    match status.filter(|status| !status.success()) {
+        // The command's failure matters more to the caller than ours.
+        Some(failure) => {
+            delivered.unwrap_or_else(|error| complain("error", &format!("{error:#}")));
+            Ok(pass_on(failure))
+        }
+        None => delivered.map(|()| crate::DONE),
+    }
+}
+
+/// Tells a person what the silence that follows means.
+fn announce(subject: &Subject, duration: Option<Duration>) {
+    let what = match subject {
+        Subject::Command(_) => return,
+        Subject::Process(pid) => format!("process {pid}"),
+        Subject::Cgroup(_) => "the cgroup".to_owned(),
+    };
+    let limit = duration.map(|time| format!("for {}, or ", humantime::format_duration(time)));
+    if Stream::Stderr.is_terminal() {
+        let line = format!("Tracing {what} {}until Ctrl-C\n", limit.unwrap_or_default());
+        // If stderr fails, printing the bill will say so.
+        let _ = Stream::Stderr.write(&line);
+    }
+}
+
+/// Says why there is no bill. A command that cannot start gets the status that a shell would give.
+fn give_up(error: &ProfileError) -> u8 {
+    complain("error", &error.to_string());
+    match error {
+        ProfileError::CommandNotFound { .. } => 127,
+        ProfileError::CommandNotRunnable { .. } => 126,
+        _ => crate::ERROR,
+    }
+}
+
+/// Ends as the command did. A shell stops a loop for a death by SIGINT, but not for a status of 130.
+fn pass_on(status: ExitStatus) -> u8 {
+    match status.signal() {
+        Some(signal) => signals::die_by(signal),
+        None => status.code().map_or(crate::ERROR, |code| code as u8),
+    }
+}
+
+fn pid(text: &str) -> Result<u32> {
+    let pid = text.parse::<i32>().ok().filter(|&pid| pid > 0);
+    Ok(pid.context("expected a process id, such as 1234")?.unsigned_abs())
+}
+
+fn duration(text: &str) -> Result<Duration> {
+    let duration = super::time_span(text)?;
+    ensure!(!duration.is_zero(), "the duration must be more than 0");
+    ensure!(duration <= LONGEST_DURATION, "the duration must be at most 365 days");
+    Ok(duration)
+}
+
+fn rows(text: &str) -> Result<NonZeroUsize> {
+    match text {
+        "all" => Ok(NonZeroUsize::MAX),
+        _ => text.parse().ok().context("expected a whole number from 1 up, or 'all'"),
+    }
+}

@@ -1,0 +1,63 @@
+//! This host's prices for a bill, measured when they are first asked for.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use ktoll_advice::pricing;
+use ktoll_measure::Options;
+use ktoll_profile::Pricer;
+use ktoll_record::{Nanos, Prices, Use};
+
+use crate::signals::SavedAction;
+
+/// Short enough to go unnoticed. A prediction's range is far wider than the noise that is left.
+const BUDGET_A_CASE: Duration = Duration::from_millis(5);
+
+/// Measures each case at most once.
+#[derive(Default)]
+pub struct HostPricer {
+    prices: Prices,
+    /// Those that were unavailable too.
+    tried: BTreeSet<String>,
+}
+
+impl HostPricer {
+    /// The price list, with the rates and the cases that `globs` name.
+    fn with(&mut self, globs: Vec<String>) -> &Prices {
+        let rates = pricing::RATE_CASES.iter().map(|&glob| glob.to_owned());
+        let untried: Vec<_> = rates.chain(globs).filter(|g| self.tried.insert(g.clone())).collect();
+        // No glob at all would choose the whole default list.
+        if !untried.is_empty()
+            && let Some(measured) = measure(&untried)
+        {
+            self.prices.prices.extend(measured.prices);
+            self.prices.method = measured.method;
+        }
+        &self.prices
+    }
+}
+
+/// Without prices a bill still has its counts, and it says what is missing.
+fn measure(globs: &[String]) -> Option<Prices> {
+    let cases = ktoll_measure::select(globs, true).ok()?;
+    let options =
+        Options { budget: Some(BUDGET_A_CASE * cases.len() as u32), ..Options::default() };
+    // Measuring stops ignoring SIGCHLD, which a command that starts later must still inherit.
+    let _sigchld = SavedAction::of(libc::SIGCHLD);
+    Some(ktoll_measure::measure(&cases, &options, &mut |_| ()).ok()?.prices)
+}
+
+impl Pricer for HostPricer {
+    fn null_call(&mut self) -> Option<Nanos> {
+        pricing::null_call(self.with(Vec::new()))
+    }
+
+    fn switch(&mut self) -> Option<Nanos> {
+        pricing::switch(self.with(Vec::new()))
+    }
+
+    fn calls(&mut self, uses: &[Use]) -> Vec<Option<Nanos>> {
+        let prices = self.with(pricing::cases(uses));
+        uses.iter().map(|usage| pricing::price(prices, usage)).collect()
+    }
+}
