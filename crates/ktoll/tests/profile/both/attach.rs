@@ -1,0 +1,61 @@
+//! Attaching to a process, and leaving it as it was.
+
+use rustix::process::Signal;
+
+use crate::harness::{BURST, Folder, Running, bill_of_one_request, marks, refusal};
+
+#[test]
+fn until_ctrl_c() {
+    let (mut server, mut bystander) = (Running::server(&[]), Running::server(&[]));
+    let profile = bill_of_one_request(&["-p", &server.pid()], &mut [&mut server, &mut bystander]);
+    assert_eq!(marks(&profile.calls), BURST);
+    assert_eq!((profile.target.pid, profile.target.exit_code), (Some(server.0.id()), None));
+    assert!(!server.is_traced());
+    server.request();
+}
+
+#[test]
+fn for_a_duration() {
+    let (folder, mut server) = (Folder::new(), Running::server(&[]));
+    let mut ktoll = Running::start(&mut folder.ktoll(&["-p", &server.pid(), "--duration", "1s"]));
+    let mut requests = 0;
+    let status = crate::support::eventually("the duration ends", || {
+        server.request();
+        requests += 1;
+        ktoll.0.try_wait().unwrap()
+    });
+    assert!(status.success(), "{status}");
+    assert!((1..=requests * BURST).contains(&marks(&folder.bill().calls)));
+    server.request();
+}
+
+#[test]
+fn until_the_process_ends() {
+    let (folder, mut server) = (Folder::new(), Running::server(&[]));
+    let mut ktoll = Running::start(&mut folder.ktoll(&["-p", &server.pid()]));
+    ktoll.wait_until_attached(&server);
+    server.0.stdin.take();
+    assert!(server.wait().success());
+    // If the process went while ktoll was still attaching, there is an error and no bill.
+    let status = ktoll.wait();
+    assert_eq!(status.code(), Some(if folder.join("bill.json").exists() { 0 } else { 2 }));
+}
+
+#[test]
+fn the_process_goes_on_if_ktoll_is_killed() {
+    let (folder, mut server) = (Folder::new(), Running::server(&[]));
+    let mut ktoll = Running::start(&mut folder.ktoll(&["-p", &server.pid()]));
+    ktoll.wait_until_attached(&server);
+    server.request();
+    ktoll.signal(Signal::KILL);
+    ktoll.wait();
+    server.request();
+    assert!(!server.is_traced());
+}
+
+#[test]
+fn a_process_that_does_not_exist() {
+    // The kernel gives no id above 2^22.
+    let message = refusal(&mut Folder::new().ktoll(&["-p", "4194305"]));
+    assert!(message.contains("4194305"), "{message}");
+}

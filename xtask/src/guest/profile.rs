@@ -1,0 +1,38 @@
+//! What `guest_profile` needs in its guest.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::kernel::Kernel;
+use crate::shell;
+
+/// The peer, and the programs of `waste.toml` with their libraries. busybox's would make other calls.
+#[rustfmt::skip]
+pub const FILES: &[&str] = &[
+    "strace", "dash", "dd", "env", "head", "seq", "sha256sum", "sleep", "/etc/localtime",
+    "/usr/bin/perl", "/usr/lib/x86_64-linux-gnu/perl-base",
+];
+
+/// Builds the traced programs where the tests look for them, and finds Python's library.
+pub fn prepare(_: &Kernel) -> Result<Vec<PathBuf>> {
+    let programs = shell::target().join("tmp/profile-programs");
+    let mut make = Command::new("make");
+    make.current_dir(shell::root().join("crates/ktoll/tests/profile/programs"));
+    shell::capture(make.arg("-j2").arg(format!("OUT={}", programs.display())))?;
+
+    let mut python = Command::new("/usr/bin/python3");
+    let modules = shell::capture(python.args(["-B", "-c", PYTHON_FILES]))?.stdout;
+    Ok(modules.lines().map(PathBuf::from).chain([programs]).collect())
+}
+
+/// Prints the files that `waste.toml` needs: the whole library would be slow to unpack.
+const PYTHON_FILES: &str = "
+import concurrent.futures.thread, encodings.idna, mmap, os, select, socket, sys
+print(sys.executable)
+for module in list(sys.modules.values()):
+    for path in getattr(module, '__file__', None), getattr(module, '__cached__', None):
+        if path and os.path.exists(path):
+            print(path)
+";
