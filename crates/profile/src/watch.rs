@@ -197,7 +197,7 @@ fn send(target: libc::pid_t, signal: c_int) {
     unsafe { libc::kill(target, signal) };
 }
 
-fn set_of(signals: &[c_int]) -> libc::sigset_t {
+pub fn set_of(signals: &[c_int]) -> libc::sigset_t {
     // SAFETY: all zeros is the empty set, and the pointer is to it.
     unsafe {
         let mut set = mem::zeroed();
@@ -209,7 +209,7 @@ fn set_of(signals: &[c_int]) -> libc::sigset_t {
 }
 
 /// Changes this thread's mask, and returns the old one.
-fn mask(how: c_int, set: &libc::sigset_t) -> libc::sigset_t {
+pub fn mask(how: c_int, set: &libc::sigset_t) -> libc::sigset_t {
     let mut old = set_of(&[]);
     // SAFETY: both sets are initialised.
     unsafe { libc::pthread_sigmask(how, set, &mut old) };
@@ -217,8 +217,9 @@ fn mask(how: c_int, set: &libc::sigset_t) -> libc::sigset_t {
 }
 
 /// Returns a signal's action, after replacing it if there is a new one.
-fn action(signal: c_int, new: Option<&libc::sigaction>) -> libc::sigaction {
-    // SAFETY: all zeros is a valid action, and `new` is the default or one that was in force.
+pub fn action(signal: c_int, new: Option<&libc::sigaction>) -> libc::sigaction {
+    // SAFETY: all zeros is a valid action, and `new` is the default or one that
+    // was in force, or has a handler that does nothing.
     unsafe {
         let mut old = mem::zeroed();
         libc::sigaction(signal, new.map_or(ptr::null(), ptr::from_ref), &mut old);

@@ -11,10 +11,10 @@ use super::proc::{self, Schedstat};
 
 /// A leg stands out when it lasts this much longer than two usual ones.
 const MARGIN_NS: u64 = 60_000;
-/// A reading is renewed after legs of this length in all, which bounds the error of a long leg.
-const STALE_NS: u64 = 500_000;
+/// A reading is renewed after this many short legs, which bounds the error of a long one.
+const STALE_LEGS: u64 = 32;
 /// All of a thread's first legs are measured, since clock ticks say nothing of a short life.
-const YOUNG_LEGS: u64 = 256;
+const YOUNG_LEGS: u64 = 128;
 /// Threads beyond this many open their account anew for each reading.
 const OPEN_ACCOUNTS: usize = 256;
 
@@ -111,8 +111,8 @@ impl Clock {
 
     /// Begins a leg. One that is likely to be long gets a fresh reading, and so an exact result.
     pub fn start_leg(&mut self, watch: &mut Stopwatch, likely_long: bool) {
-        let (legs, length) = watch.unread;
-        if watch.resumed.is_none() || length > STALE_NS || likely_long && legs > 0 {
+        let (legs, _) = watch.unread;
+        if watch.resumed.is_none() || legs >= STALE_LEGS || likely_long && legs > 0 {
             watch.read();
             self.tracer.read();
         }

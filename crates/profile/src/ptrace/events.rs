@@ -5,7 +5,9 @@ use std::ffi::c_int;
 use std::fs::File;
 use std::time::{Duration, Instant};
 
+use super::ticker::Ticker;
 use super::{Tid, proc, sys};
+use crate::ProfileError;
 use crate::launch::Running;
 use crate::watch::Watch;
 
@@ -15,8 +17,8 @@ const SPIN: Duration = Duration::from_micros(150);
 const LONGEST_REST: u32 = 64;
 /// How often a busy tracer looks at signals and at the load.
 const CHECK_EVERY: Duration = Duration::from_millis(4);
-/// Limits the delay if another thread of this process takes a SIGCHLD.
-const LONGEST_PAUSE: Duration = Duration::from_millis(20);
+/// How often an idle one does.
+const TICK: Duration = Duration::from_millis(20);
 
 pub enum Event {
     /// A thread, and its wait status.
@@ -37,11 +39,12 @@ pub struct Events {
     spare_cpu: bool,
     rest: u32,
     rested: u32,
+    _ticker: Ticker,
 }
 
 impl Events {
-    pub fn new() -> Self {
-        Self {
+    pub fn new() -> Result<Self, ProfileError> {
+        Ok(Self {
             ready: VecDeque::new(),
             checked: Instant::now(),
             stopping: false,
@@ -50,7 +53,8 @@ impl Events {
             spare_cpu: false,
             rest: 0,
             rested: 0,
-        }
+            _ticker: Ticker::start(TICK).map_err(ProfileError::system("start a timer"))?,
+        })
     }
 
     /// `End` comes only when every stop that was taken has been handed out, so no signal is lost.
@@ -67,14 +71,7 @@ impl Events {
                 return Event::End;
             }
         }
-        if let Some((tid, status)) = self.ready.pop_front() {
-            return Event::Changed(tid, status);
-        }
-        self.stopping |= watch.pause(LONGEST_PAUSE, command);
-        match sys::next_event() {
-            Ok(Some((tid, status))) => Event::Changed(tid, status),
-            _ => Event::Idle,
-        }
+        self.ready.pop_front().map_or(Event::Idle, |(tid, status)| Event::Changed(tid, status))
     }
 
     /// Makes `End` come next, after the stops that have been taken.
@@ -83,14 +80,17 @@ impl Events {
     }
 
     fn collect(&mut self, start: Instant, alone: bool) -> std::io::Result<()> {
-        let mut event = sys::next_event()?;
-        if event.is_none() && self.spare_cpu && self.is_rested() {
+        let mut event = None;
+        if self.spare_cpu && self.is_rested() {
             while event.is_none() && start.elapsed() < SPIN {
                 // Each look takes a lock that the tracee needs in order to stop.
                 (0..16).for_each(|_| std::hint::spin_loop());
-                event = sys::next_event()?;
+                event = sys::next_event(false)?;
             }
             self.rest = if event.is_some() { 0 } else { (self.rest * 2 + 1).min(LONGEST_REST) };
+        }
+        if event.is_none() {
+            event = sys::next_event(true)?;
         }
         while let Some((tid, status)) = event {
             if status >> 16 == libc::PTRACE_EVENT_EXEC {
@@ -98,7 +98,7 @@ impl Events {
                 self.ready.retain(|&(earlier, _)| earlier != tid);
             }
             self.ready.push_back((tid, status));
-            event = if alone { None } else { sys::next_event().unwrap_or(None) };
+            event = if alone { None } else { sys::next_event(false).unwrap_or(None) };
         }
         Ok(())
     }

@@ -15,6 +15,7 @@ mod sys;
 mod task;
 #[cfg(test)]
 mod tests;
+mod ticker;
 
 use std::time::Duration;
 

@@ -100,7 +100,7 @@ impl Session {
         watch: &mut Watch,
         mut command: Option<&mut Running>,
     ) -> Result<Traced, ProfileError> {
-        let mut events = Events::new();
+        let mut events = Events::new()?;
         let mut root_ended = false;
         loop {
             match events.next(self.tasks.len() == 1, watch, command.as_deref()) {

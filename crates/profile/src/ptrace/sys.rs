@@ -122,13 +122,15 @@ pub fn set_register(tid: Tid, index: usize, value: i64) {
 }
 
 /// The next thread that has stopped or ended, with its wait status. An error means none is left.
-pub fn next_event() -> io::Result<Option<(Tid, c_int)>> {
+pub fn next_event(block: bool) -> io::Result<Option<(Tid, c_int)>> {
+    let options = libc::__WALL | libc::__WNOTHREAD | if block { 0 } else { libc::WNOHANG };
     let mut status = 0;
     // SAFETY: the pointer is to a live integer.
-    match unsafe {
-        libc::waitpid(-1, &mut status, libc::__WALL | libc::__WNOTHREAD | libc::WNOHANG)
-    } {
-        -1 => Err(io::Error::last_os_error()),
+    match unsafe { libc::waitpid(-1, &mut status, options) } {
+        -1 => match io::Error::last_os_error() {
+            error if error.kind() == io::ErrorKind::Interrupted => Ok(None),
+            error => Err(error),
+        },
         0 => Ok(None),
         tid => Ok(Some((tid.unsigned_abs(), status))),
     }
