@@ -1,0 +1,83 @@
+//! A run in progress, and the `loop` executor, which defines what a run means.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use super::Executor;
+use crate::program::{Op, SKIPPED, Step};
+
+pub(crate) const INTERRUPTED: i64 = -(libc::EINTR as i64);
+
+/// The state that executors hand on to each other.
+pub(crate) struct Run<'r> {
+    /// A checked program, whose addresses and descriptors are valid for this run.
+    pub steps: &'r [Step],
+    /// Valid for the calls before the one to run next.
+    pub results: &'r mut [i64],
+    /// Which executor served each call.
+    pub served_by: &'r mut [Executor],
+    /// Calls before this one are being skipped over.
+    pub resume: usize,
+}
+
+impl Run<'_> {
+    /// The arguments of a call, or `None` if it lacks an input.
+    #[inline]
+    pub(crate) fn args(&self, index: usize) -> Option<[u64; 6]> {
+        self.steps[index].resolve(self.steps, self.results)
+    }
+
+    /// Stores the result of a call that was reached, and takes its skip.
+    #[inline]
+    pub(crate) fn finish(&mut self, index: usize, result: i64, executor: Executor) {
+        self.results[index] = result;
+        self.served_by[index] = executor;
+        self.resume = self.resume.max(self.steps[index].target(result));
+    }
+
+    /// Runs `calls` as plain system calls.
+    #[inline]
+    pub(crate) fn plain(&mut self, calls: Range<usize>) {
+        for index in calls {
+            let step = &self.steps[index];
+            if index < self.resume && !step.has(Step::CLEAN_UP) {
+                self.results[index] = SKIPPED;
+                self.served_by[index] = Executor::Loop;
+                continue;
+            }
+            let result = self.args(index).map_or(SKIPPED, |args| call(step, args));
+            self.finish(index, result, Executor::Loop);
+        }
+    }
+}
+
+#[inline]
+fn call(step: &Step, args: [u64; 6]) -> i64 {
+    loop {
+        // SAFETY: the builder lets a step name only memory and descriptors that the batch owns or
+        // has borrowed, bounds each length by its buffer, and releases nothing twice.
+        let result = unsafe { syscall(step.op.number(), args) };
+        if result != INTERRUPTED || step.has(Step::INTERRUPTIBLE) {
+            return result;
+        }
+        // Linux frees the descriptor even so, and a second close could hit another thread's.
+        if step.op == Op::Close {
+            return result;
+        }
+    }
+}
+
+/// Makes a system call. Returns its value, or the negated errno.
+///
+/// # Safety
+/// The arguments must be sound for that call.
+#[inline]
+pub(crate) unsafe fn syscall(number: libc::c_long, [a, b, c, d, e, f]: [u64; 6]) -> i64 {
+    // SAFETY: the caller vouches for the arguments, and errno is this thread's own.
+    unsafe {
+        match libc::syscall(number, a, b, c, d, e, f) {
+            -1 => -i64::from(*libc::__errno_location()),
+            value => value,
+        }
+    }
+}
