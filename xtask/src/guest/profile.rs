@@ -8,11 +8,11 @@ use anyhow::Result;
 use super::kernel::Kernel;
 use crate::shell;
 
-/// The peer, and the programs of `waste.toml` with their libraries. busybox's would make other calls.
+/// What the tests run. For `waste.toml`, the programs in busybox would make other calls.
 #[rustfmt::skip]
 pub const FILES: &[&str] = &[
-    "strace", "dash", "dd", "env", "head", "seq", "sha256sum", "sleep", "/etc/localtime",
-    "/usr/bin/perl", "/usr/lib/x86_64-linux-gnu/perl-base",
+    "strace", "dash", "dd", "env", "head", "install", "seq", "sha256sum", "sleep",
+    "/etc/localtime", "/usr/bin/perl", "/usr/lib/x86_64-linux-gnu/perl-base",
 ];
 
 /// Builds the traced programs where the tests look for them, and finds Python's library.
