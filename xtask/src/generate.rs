@@ -4,13 +4,16 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 
-use crate::shell;
+use crate::{ebpf, shell};
 
 /// Makes the contents of one file.
 type Generator = fn() -> Result<Vec<u8>>;
 
-const FILES: &[(&str, Generator)] =
-    &[("docs/record.schema.json", || Ok(ktoll_record::json_schema().into_bytes()))];
+const FILES: &[(&str, Generator)] = &[
+    ("docs/record.schema.json", || Ok(ktoll_record::json_schema().into_bytes())),
+    ("crates/probe/bpf/trace.aarch64.o", || ebpf::object("trace", "aarch64")),
+    ("crates/probe/bpf/trace.x86_64.o", || ebpf::object("trace", "x86_64")),
+];
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,6 +1,7 @@
 //! Tasks for ktoll's developers: `cargo xtask --help`.
 
 mod bench;
+mod ebpf;
 mod generate;
 mod guest;
 mod shell;

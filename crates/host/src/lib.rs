@@ -12,6 +12,7 @@ mod hypervisor;
 mod lsm;
 mod power;
 mod processor;
+mod processor_counter;
 mod root;
 mod seccomp;
 mod software;
@@ -28,6 +29,7 @@ pub use affinity::pin_to;
 pub use cgroup::Throttling;
 pub use cpu_set::{CpuSet, ParseCpuSetError};
 pub use cpu_times::CpuTimes;
+pub use processor_counter::{Count, Counted, ProcessorCounter};
 use root::Root;
 pub use topology::CpuPlace;
 

@@ -71,3 +71,9 @@ pub enum Abi {
     /// 32-bit calls on a 64-bit kernel.
     Compat,
 }
+
+impl Abi {
+    pub(crate) fn of(compat: bool) -> Self {
+        if compat { Self::Compat } else { Self::Native }
+    }
+}

@@ -46,8 +46,9 @@ impl Tally {
         tally.latencies[latency_bucket(max_ns)] = 1;
         if let Some(bytes) = bytes {
             tally.bytes = bytes;
-            tally.sizes[(bytes.checked_ilog2().map_or(0, |log| log as usize + 1))
-                .min(SIZE_BUCKETS - 1)] = 1;
+            tally.sizes
+                [(bytes.checked_ilog2().map_or(0, |log| log as usize + 1)).min(SIZE_BUCKETS - 1)] =
+                1;
         }
         tally
     }
@@ -84,7 +85,10 @@ mod tests {
             assert_eq!((latency_bucket(floor - 1), latency_bucket(floor)), (bucket - 1, bucket));
         }
         for bucket in 0..SIZE_BUCKETS {
-            assert_eq!(Tally::of_one(0, 0, Some(Tally::size_floor(bucket)), false).sizes[bucket], 1);
+            assert_eq!(
+                Tally::of_one(0, 0, Some(Tally::size_floor(bucket)), false).sizes[bucket],
+                1
+            );
         }
     }
 }

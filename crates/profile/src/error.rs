@@ -36,6 +36,9 @@ pub enum ProfileError {
         /// What to do about it.
         remedy: &'static str,
     },
+    /// The eBPF tracer cannot be used.
+    #[error(transparent)]
+    Probe(#[from] ktoll_probe::ProbeError),
     /// A call of ktoll's own failed.
     #[error("cannot {action}: {source}")]
     System {

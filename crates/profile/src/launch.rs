@@ -12,6 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, WaitOptions};
 
@@ -113,6 +114,19 @@ impl Running {
             .map_err(ProfileError::system("wait for the command"))?;
         let ended = ended.filter(|(_, status)| !status.stopped());
         ended.map(|(_, status)| self.reaped(ExitStatus::from_raw(status.as_raw()))).transpose()
+    }
+
+    /// Waits for its end, and forwards signals meanwhile. It runs on if tracing ends first.
+    pub fn wait(&mut self, watch: &mut Watch) -> Result<ExitStatus, ProfileError> {
+        loop {
+            if let Some(status) = self.try_wait()? {
+                return Ok(status);
+            }
+            if let Some(signal) = self.stopped_by() {
+                watch.follow_stop(self, signal);
+            }
+            watch.pause(Duration::from_millis(100), Some(self));
+        }
     }
 
     /// Takes note of an end that the caller waited for. A failed `execve` is an error.

@@ -1,5 +1,7 @@
 //! Records of kind `profile`.
 
+use std::ops::{Add, AddAssign};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -127,6 +129,24 @@ pub struct Counters {
     pub instructions: Option<u64>,
     /// Processor cycles, where the host has counters.
     pub cycles: Option<u64>,
+}
+
+/// Adds what is known: a figure stays unknown only if it is unknown on both sides.
+impl AddAssign<&Self> for Counters {
+    fn add_assign(&mut self, other: &Self) {
+        fn add<T: Add<Output = T> + Copy>(sum: &mut Option<T>, more: Option<T>) {
+            *sum = sum.zip(more).map(|(sum, more)| sum + more).or(*sum).or(more);
+        }
+        add(&mut self.cpu_ns, other.cpu_ns);
+        add(&mut self.run_queue_ns, other.run_queue_ns);
+        add(&mut self.voluntary_switches, other.voluntary_switches);
+        add(&mut self.involuntary_switches, other.involuntary_switches);
+        add(&mut self.migrations, other.migrations);
+        add(&mut self.minor_faults, other.minor_faults);
+        add(&mut self.major_faults, other.major_faults);
+        add(&mut self.instructions, other.instructions);
+        add(&mut self.cycles, other.cycles);
+    }
 }
 
 /// One process, or the many small ones of one name.

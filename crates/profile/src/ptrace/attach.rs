@@ -7,9 +7,9 @@ use rustix::process::{getgid, getuid};
 use rustix::thread::CapabilitySet;
 
 use super::privileges::capable;
-use super::proc::{self, Stat, Status};
 use super::{Tid, sys};
 use crate::ProfileError;
+use crate::proc::{self, Stat, Status};
 
 const USE_EBPF: &str = "Run ktoll as root, which lets it use the eBPF tracer";
 

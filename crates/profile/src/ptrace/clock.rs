@@ -7,7 +7,7 @@ use std::fs::File;
 use std::time::Instant;
 
 use super::Tid;
-use super::proc::{self, Schedstat};
+use crate::proc::{self, Schedstat};
 
 /// A leg stands out when it lasts this much longer than two usual ones.
 const MARGIN_NS: u64 = 60_000;

@@ -6,9 +6,10 @@ use std::fs::File;
 use std::time::{Duration, Instant};
 
 use super::ticker::Ticker;
-use super::{Tid, proc, sys};
+use super::{Tid, sys};
 use crate::ProfileError;
 use crate::launch::Running;
+use crate::proc;
 use crate::watch::Watch;
 
 /// Waking a sleeping tracer costs tens of microseconds, so it first looks for this long.

@@ -10,7 +10,8 @@ use ktoll_record::FileKind;
 use rustix::fs::{AtFlags, CWD, FileType, StatxFlags};
 use rustix::process::{Pid, PidfdFlags, PidfdGetfdFlags};
 
-use super::{Tid, proc, sys};
+use super::{Tid, sys};
+use crate::proc;
 
 /// Bounds the memory of one process's cache.
 const MOST_CACHED: usize = 4096;

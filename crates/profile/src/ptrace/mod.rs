@@ -8,7 +8,6 @@ mod events;
 mod files;
 mod nagle;
 mod privileges;
-mod proc;
 mod sampler;
 mod session;
 mod sys;
@@ -17,16 +16,12 @@ mod task;
 mod tests;
 mod ticker;
 
-use std::time::Duration;
-
-use crate::launch::{Held, Running};
+use crate::launch::Held;
+use crate::proc::Tid;
 use crate::traced::Traced;
 use crate::watch::Watch;
 use crate::{Options, ProfileError, Subject};
 use session::Session;
-
-/// A thread's id in ktoll's PID namespace.
-type Tid = u32;
 
 /// Traces `subject` until it ends or `watch` says to stop.
 pub fn trace(
@@ -34,7 +29,6 @@ pub fn trace(
     options: &Options,
     watch: &mut Watch,
 ) -> Result<Traced, ProfileError> {
-    proc::check_mount()?;
     match subject {
         Subject::Command(command) => {
             let held = Held::fork(command, &options.inherited, watch)?;
@@ -45,7 +39,7 @@ pub fn trace(
                 session.run(watch, Some(running.insert(held.release())))
             })?;
             if let Some(running) = &mut running {
-                traced.status = Some(wait_for_end(running, watch)?);
+                traced.status = Some(running.wait(watch)?);
             }
             Ok(traced)
         }
@@ -69,20 +63,4 @@ fn on_own_thread(
             .map_err(ProfileError::system("start the tracer's thread"))?;
         tracer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
-}
-
-/// A command runs on if the duration ends first.
-fn wait_for_end(
-    command: &mut Running,
-    watch: &mut Watch,
-) -> Result<std::process::ExitStatus, ProfileError> {
-    loop {
-        if let Some(status) = command.try_wait()? {
-            return Ok(status);
-        }
-        if let Some(signal) = command.stopped_by() {
-            watch.follow_stop(command, signal);
-        }
-        watch.pause(Duration::from_millis(100), Some(command));
-    }
 }

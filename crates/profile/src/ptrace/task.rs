@@ -13,9 +13,9 @@ use super::call::{Call, Target};
 use super::clock::{Clock, Spent, Stopwatch};
 use super::files::Descriptors;
 use super::nagle::Sends;
-use super::proc::{self, Stat, Status};
 use super::sampler::Unsampled;
 use crate::ledger::{CallKey, Identity, Ledger, Serial};
+use crate::proc::{self, Stat, Status};
 use crate::syscall;
 
 pub struct Process {

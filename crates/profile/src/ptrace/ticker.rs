@@ -6,7 +6,7 @@ use std::ffi::c_int;
 use std::time::Duration;
 use std::{io, mem, ptr};
 
-use super::proc;
+use crate::proc;
 use crate::watch;
 
 /// It is ignored by default, so a late tick is harmless.

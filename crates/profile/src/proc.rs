@@ -5,8 +5,10 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::Tid;
 use crate::ProfileError;
+
+/// A thread's id in ktoll's PID namespace.
+pub type Tid = u32;
 
 /// Refuses a `/proc` in which ids mean other processes.
 pub fn check_mount() -> Result<(), ProfileError> {

@@ -1,0 +1,104 @@
+//! The processor's own counters, through perf events.
+#![allow(unsafe_code)]
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd};
+
+use perf_event_open_sys::bindings as perf;
+
+/// What to count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Count {
+    /// Instructions retired.
+    Instructions,
+    /// Processor cycles.
+    Cycles,
+    /// Minor page faults. The kernel counts these, so they need no hardware.
+    MinorFaults,
+}
+
+/// Whose user code to count.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Counted<'a> {
+    /// The calling thread.
+    ThisThread,
+    /// The programs that the calling thread starts from now on, and their descendants.
+    Commands,
+    /// The threads of a process, and all that they start.
+    Process(u32),
+    /// Whatever runs in the cgroup of this folder.
+    Cgroup(BorrowedFd<'a>),
+}
+
+/// A running count. It leaves out the kernel, so that it needs no privileges and omits tracers.
+#[derive(Debug)]
+pub struct ProcessorCounter(Vec<File>);
+
+impl ProcessorCounter {
+    /// Fails where the host has no such counter, as in many virtual machines.
+    pub fn start(count: Count, counted: Counted) -> io::Result<Self> {
+        let mut attr = perf::perf_event_attr::default();
+        (attr.type_, attr.config) = match count {
+            Count::Instructions => {
+                (perf::PERF_TYPE_HARDWARE, perf::PERF_COUNT_HW_INSTRUCTIONS.into())
+            }
+            Count::Cycles => (perf::PERF_TYPE_HARDWARE, perf::PERF_COUNT_HW_CPU_CYCLES.into()),
+            Count::MinorFaults => {
+                (perf::PERF_TYPE_SOFTWARE, perf::PERF_COUNT_SW_PAGE_FAULTS_MIN.into())
+            }
+        };
+        attr.size = size_of_val(&attr) as u32;
+        attr.read_format =
+            (perf::PERF_FORMAT_TOTAL_TIME_ENABLED | perf::PERF_FORMAT_TOTAL_TIME_RUNNING).into();
+        attr.set_exclude_kernel(1);
+        attr.set_exclude_hv(1);
+        attr.set_inherit(matches!(counted, Counted::Commands | Counted::Process(_)).into());
+        attr.set_disabled(matches!(counted, Counted::Commands).into());
+        attr.set_enable_on_exec(attr.disabled());
+
+        let events: io::Result<_> = match counted {
+            Counted::ThisThread | Counted::Commands => [open(attr, 0, -1, 0)].into_iter().collect(),
+            Counted::Process(pid) => fs::read_dir(format!("/proc/{pid}/task"))?
+                .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+                .map(|tid| open(attr, tid, -1, 0))
+                .filter(|event| {
+                    !event.as_ref().is_err_and(|e| e.raw_os_error() == Some(libc::ESRCH))
+                })
+                .collect(),
+            Counted::Cgroup(folder) => crate::cpu_times()
+                .ok_or(io::ErrorKind::NotFound)?
+                .into_keys()
+                .map(|cpu| open(attr, folder.as_raw_fd(), cpu as i32, perf::PERF_FLAG_PID_CGROUP))
+                .collect(),
+        };
+        events.map(Self)
+    }
+
+    /// The count so far, scaled up for the time in which other events had the hardware.
+    pub fn read(&self) -> io::Result<u64> {
+        let mut total = 0;
+        for mut event in &self.0 {
+            let mut words = [[0; 8]; 3];
+            event.read_exact(words.as_flattened_mut())?;
+            let [count, enabled, running] = words.map(|word| u128::from(u64::from_ne_bytes(word)));
+            if running == 0 && enabled > 0 {
+                return Err(io::Error::other("other events kept the processor's counters busy"));
+            }
+            total += (count * enabled).checked_div(running).unwrap_or(0) as u64;
+        }
+        Ok(total)
+    }
+}
+
+fn open(mut attr: perf::perf_event_attr, task: i32, cpu: i32, flags: u32) -> io::Result<File> {
+    let flags = (flags | perf::PERF_FLAG_FD_CLOEXEC).into();
+    // SAFETY: `attr` is live, and holds its own size.
+    match unsafe { perf_event_open_sys::perf_event_open(&mut attr, task, cpu, -1, flags) } {
+        ..0 => Err(io::Error::last_os_error()),
+        // SAFETY: the descriptor is new, so nothing else owns it.
+        event => Ok(unsafe { File::from_raw_fd(event) }),
+    }
+}

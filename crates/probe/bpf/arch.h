@@ -1,0 +1,54 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// All that depends on the processor. The saved registers have a layout that is kernel ABI.
+#pragma once
+
+#include "kernel.h"
+
+#if defined(FOR_x86_64)
+
+struct registers {
+    u64 r15, r14, r13, r12, fp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+    u64 number, ip, cs, flags, sp, ss;
+};
+
+#define IN_COMPAT_CALL 0x2
+
+static __always_inline bool is_compat(const struct registers *regs) {
+    (void)regs; // `int 0x80` from 64-bit code leaves no mark in them.
+    struct task_struct *task = (void *)bpf_get_current_task();
+    return BPF_CORE_READ(task, thread_info.status) & IN_COMPAT_CALL;
+}
+
+static __always_inline void read_arguments(const struct registers *regs, bool compat, u64 *to) {
+    if (compat) {
+        to[0] = (u32)regs->bx, to[1] = (u32)regs->cx, to[2] = (u32)regs->dx;
+        to[3] = (u32)regs->si, to[4] = (u32)regs->di;
+    } else {
+        to[0] = regs->di, to[1] = regs->si, to[2] = regs->dx, to[3] = regs->r10, to[4] = regs->r8;
+    }
+}
+
+#define LINK_REGISTER(regs) 0
+
+#elif defined(FOR_aarch64)
+
+struct registers {
+    u64 x[29], fp, lr, sp, ip, pstate, first_argument;
+    s32 number;
+};
+
+#define IN_32_BIT_MODE 0x10
+
+static __always_inline bool is_compat(const struct registers *regs) {
+    return regs->pstate & IN_32_BIT_MODE;
+}
+
+static __always_inline void read_arguments(const struct registers *regs, bool compat, u64 *to) {
+    u64 width = compat ? 0xffffffff : ~0ULL;
+    to[0] = regs->first_argument & width, to[1] = regs->x[1] & width, to[2] = regs->x[2] & width;
+    to[3] = regs->x[3] & width, to[4] = regs->x[4] & width;
+}
+
+#define LINK_REGISTER(regs) ((regs)->lr)
+
+#endif

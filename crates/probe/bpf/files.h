@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// What a call is made on, and its name.
+#pragma once
+
+#include "state.h"
+
+#define MOST_COMPONENTS 24
+#define CLOSE_COUNTERS 1024
+
+// Processes may share a counter, which only makes them look a descriptor up again.
+static u32 closes[CLOSE_COUNTERS];
+
+static __always_inline u32 *closes_of(const struct thread *thread) {
+    u64 slot = thread->process;
+    KEEP(slot);
+    return &closes[slot % CLOSE_COUNTERS];
+}
+
+static __always_inline u32 socket_kind(struct sock *sock) {
+    enum { IPV4 = 2, IPV6 = 10, STREAM = 1, DATAGRAM = 2, TCP_PROTOCOL = 6, UDP_PROTOCOL = 17 };
+    u16 family = BPF_CORE_READ(sock, __sk_common.skc_family);
+    u16 type = BPF_CORE_READ(sock, sk_type), protocol = BPF_CORE_READ(sock, sk_protocol);
+    if (family != IPV4 && family != IPV6)
+        return SOCKET;
+    if (type == STREAM && protocol == TCP_PROTOCOL)
+        return TCP;
+    return type == DATAGRAM && protocol == UDP_PROTOCOL ? UDP : SOCKET;
+}
+
+static __always_inline void look_up(u32 descriptor, struct known_file *found) {
+    enum { FIFO = 1, CHARACTER = 2, FOLDER = 4, BLOCK = 6, PLAIN_FILE = 8, SOCKET_FILE = 12 };
+    struct task_struct *task = (void *)bpf_get_current_task();
+    struct fdtable *table = BPF_CORE_READ(task, files, fdt);
+    struct file *file = 0;
+    if (descriptor < BPF_CORE_READ(table, max_fds))
+        bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + descriptor);
+    found->id = 0;
+    found->kind = NO_FILE;
+    if (!file)
+        return;
+
+    u16 type = BPF_CORE_READ(file, f_inode, i_mode) >> 12;
+    if (type == FIFO) {
+        found->kind = PIPE;
+    } else if (type == SOCKET_FILE) {
+        struct socket *socket = BPF_CORE_READ(file, private_data);
+        found->holder = BPF_CORE_READ(socket, sk);
+        found->kind = socket_kind(found->holder);
+    } else {
+        struct dentry *dentry = BPF_CORE_READ(file, f_path.dentry);
+        found->holder = dentry;
+        found->mount = BPF_CORE_READ(file, f_path.mnt);
+        // The kernel has already hashed the name with its folder.
+        found->id = BPF_CORE_READ(dentry, d_name.hash_len);
+        found->kind = type == PLAIN_FILE                   ? REGULAR
+                      : type == FOLDER                     ? DIRECTORY
+                      : type == CHARACTER || type == BLOCK ? DEVICE
+                                                           : OTHER;
+    }
+}
+
+// Reads a path into the thread's buffer, and returns its hash, or 0 if it is empty or unreadable.
+static __always_inline u64 read_path(struct thread *thread, u64 address) {
+    long length = bpf_probe_read_user_str(thread->path, NAME_BYTES, (void *)address);
+    if (length <= 1)
+        return 0;
+    u64 hash = 0;
+    for (long word = 0; word < NAME_BYTES / 8; word++, length -= 8) {
+        u64 bytes = thread->path[word];
+        // What follows the NUL is left from another path.
+        if (length <= 8)
+            return (hash ^ bytes << (64 - 8 * length)) | 1;
+        hash = (hash ^ bytes) * 0x9e3779b97f4a7c15;
+        hash ^= hash >> 29;
+    }
+    return hash | 1;
+}
+
+// Sets `thread->file` for the call in progress.
+static __noinline void find_operand(struct thread *thread) {
+    u8 operand = thread->shape.operand;
+    if (operand != ON_DESCRIPTOR) {
+        thread->file.id = read_path(thread, thread->arguments[operand == ON_PATH_AT]);
+        thread->file.kind = PATH;
+        if (thread->file.id || operand == ON_PATH)
+            return;
+    }
+    u32 descriptor = thread->arguments[0], closed = *closes_of(thread);
+    struct known_file *known = &thread->known_files[descriptor % KNOWN_FILES];
+    if (known->kind == NO_FILE || known->descriptor != descriptor || known->closes != closed) {
+        known->descriptor = descriptor;
+        known->closes = closed;
+        look_up(descriptor, known);
+    }
+    thread->file = *known;
+}
+
+static __noinline void write_name(const struct thread *thread, char *name) {
+    if (thread->file.kind == PATH) {
+        bpf_probe_read_kernel_str(name, NAME_BYTES, thread->path);
+        return;
+    }
+    struct dentry *dentry = thread->file.holder;
+    struct mount *mount = 0;
+    mount = (void *)thread->file.mount - __builtin_preserve_field_info(mount->mnt, 0);
+    // A close or a rename may have come since the look-up.
+    if (BPF_CORE_READ(dentry, d_name.hash_len) != thread->file.id)
+        return;
+    u64 used = 0;
+    for (int step = 0; step < MOST_COMPONENTS; step++) {
+        if (dentry == BPF_CORE_READ(mount, mnt.mnt_root)) {
+            struct mount *above = BPF_CORE_READ(mount, mnt_parent);
+            if (above == mount) {
+                name[used] = '/';
+                return;
+            }
+            dentry = BPF_CORE_READ(mount, mnt_mountpoint);
+            mount = above;
+            continue;
+        }
+        const void *component = BPF_CORE_READ(dentry, d_name.name);
+        used += bpf_probe_read_kernel_str(name + used, NAME_BYTES - used, component);
+        KEEP(used);
+        struct dentry *parent = BPF_CORE_READ(dentry, d_parent);
+        if (used >= NAME_BYTES - 1 || parent == dentry)
+            return;
+        dentry = parent;
+    }
+}

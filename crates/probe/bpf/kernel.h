@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// The fields of kernel types that the programs read. The loader finds their real offsets in BTF.
+#pragma once
+
+typedef unsigned char __u8, u8;
+typedef unsigned short __u16, u16, __be16;
+typedef unsigned int __u32, u32, __be32, __wsum;
+typedef unsigned long long __u64, u64;
+typedef int __s32, s32;
+typedef long long __s64, s64;
+
+#include <stdbool.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include <bpf/bpf_core_read.h>
+
+enum { MAP_HASH = 1, MAP_ARRAY = 2, MAP_CGROUP_ARRAY = 8, MAP_RING = 27 };
+enum { ONLY_IF_ABSENT = 1 };
+enum { RING_QUIET = 1, RING_WAKE = 2, RING_UNREAD_BYTES = 0 };
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct qstr {
+    u64 hash_len;
+    const unsigned char *name;
+};
+
+struct dentry {
+    struct dentry *d_parent;
+    struct qstr d_name;
+};
+
+struct vfsmount {
+    struct dentry *mnt_root;
+};
+
+struct mount {
+    struct mount *mnt_parent;
+    struct dentry *mnt_mountpoint;
+    struct vfsmount mnt;
+};
+
+struct path {
+    struct vfsmount *mnt;
+    struct dentry *dentry;
+};
+
+struct inode {
+    u16 i_mode;
+};
+
+struct file {
+    struct path f_path;
+    struct inode *f_inode;
+    void *private_data;
+};
+
+struct fdtable {
+    u32 max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct sock_common {
+    u16 skc_family;
+};
+
+struct sock {
+    struct sock_common __sk_common;
+    u16 sk_type;
+    u16 sk_protocol;
+};
+
+struct socket {
+    struct sock *sk;
+};
+
+struct tcp_sock {
+    u8 nonagle : 4;
+};
+
+struct upid {
+    int nr;
+    void *ns;
+};
+
+struct pid {
+    u32 level;
+    struct upid numbers[1];
+};
+
+struct thread_info {
+    u32 status;
+};
+
+struct sched_entity {
+    u64 nr_migrations;
+};
+
+struct sched_info {
+    u64 run_delay;
+};
+
+struct task_struct {
+    struct thread_info thread_info;
+    u32 flags;
+    int on_cpu;
+    struct sched_entity se;
+    struct sched_info sched_info;
+    int pid;
+    int tgid;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    u64 nvcsw;
+    u64 nivcsw;
+    u64 start_time;
+    u64 min_flt;
+    u64 maj_flt;
+    char comm[16];
+    struct files_struct *files;
+    u64 self_exec_id;
+};
+
+struct bpf_iter__task {
+    void *meta;
+    struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+#define TASK_IS_EXITING 0x4
+#define TASK_IS_KERNEL_THREAD 0x200000

@@ -1,0 +1,57 @@
+//! Why eBPF cannot be used.
+
+use std::error::Error;
+use std::io;
+
+use rustix::thread::{CapabilitySet, capabilities};
+
+const BTF: &str = "/sys/kernel/btf/vmlinux";
+/// A verifier's log can run to megabytes, and ends with the reason.
+const MOST_LINES: usize = 4;
+
+/// A cause and its remedy.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}. {remedy}")]
+#[non_exhaustive]
+pub struct ProbeError {
+    /// What stands in the way.
+    pub cause: String,
+    /// What to do about it.
+    pub remedy: &'static str,
+}
+
+/// Whether this process has what eBPF tracing needs, as far as that shows without loading anything.
+pub fn check_requirements() -> Result<(), ProbeError> {
+    let held = capabilities(None).map_or(CapabilitySet::empty(), |sets| sets.effective);
+    let enough = [CapabilitySet::SYS_ADMIN, CapabilitySet::BPF | CapabilitySet::PERFMON];
+    if !enough.into_iter().any(|needed| held.contains(needed)) {
+        return Err(ProbeError {
+            cause: "eBPF needs privileges".into(),
+            remedy: "Run ktoll as root, or give it CAP_BPF and CAP_PERFMON",
+        });
+    }
+    std::fs::metadata(BTF).map(drop).map_err(|error| ProbeError {
+        cause: format!("eBPF needs {BTF}: {error}"),
+        remedy: "Mount /sys, or boot a kernel built with CONFIG_DEBUG_INFO_BTF",
+    })
+}
+
+/// For `map_err`.
+pub(crate) fn failed<E: Error + 'static>(action: &str) -> impl FnOnce(E) -> ProbeError {
+    move |error| {
+        let chain = || std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
+        let errno = chain().find_map(|error| error.downcast_ref::<io::Error>()?.raw_os_error());
+        let text = chain().map(|error| error.to_string()).collect::<Vec<_>>().join(": ");
+        let lines: Vec<_> = text.lines().collect();
+        let detail = lines[lines.len().saturating_sub(MOST_LINES)..].join(" ");
+        let remedy = match errno {
+            Some(libc::EPERM | libc::ENOSYS) => {
+                "Run ktoll as the host's root, outside any sandbox that denies the bpf call, \
+                 on a kernel that is not locked down"
+            }
+            Some(libc::ENOMEM) => "Allow ktoll 100 MiB of memory",
+            _ => "The eBPF tracer needs Linux 5.10 or later with system-call tracepoints",
+        };
+        ProbeError { cause: format!("cannot {action}: {detail}"), remedy }
+    }
+}

@@ -1,0 +1,105 @@
+//! Moves the probes' events and rows into a ledger.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use ktoll_probe::{Abi, Event, Happening, ProbeError, Reading, Row, StackCopy, SyscallProbes};
+use ktoll_record::{Counters, Nanos};
+use ktoll_stacks::{Registers, Sample};
+
+use crate::ledger::{CallKey, Identity, Ledger, Serial};
+
+#[derive(Default)]
+pub struct Collector {
+    pub ledger: Ledger,
+    /// The time that ended threads spent off the CPU.
+    pub waiting: Nanos,
+    /// The first and the latest moment at which a thread started or ended.
+    pub span: Option<(Nanos, Nanos)>,
+    /// Each with its first reading and its address space.
+    live: HashMap<Serial, (Reading, u64)>,
+    /// How many live threads use each address space.
+    images: HashMap<u64, usize>,
+    /// Threads whose last rows are still in the kernel.
+    ended: Vec<(Serial, Counters)>,
+}
+
+impl Collector {
+    pub fn live_threads(&self) -> usize {
+        self.live.len()
+    }
+
+    pub fn read_events(&mut self, probes: &mut SyscallProbes) {
+        probes.events(|event| self.event(event));
+    }
+
+    /// `busy` says that a traced thread may be running.
+    pub fn read_rows(&mut self, probes: &mut SyscallProbes, busy: bool) -> Result<(), ProbeError> {
+        let ended_before_turn = std::mem::take(&mut self.ended);
+        probes.turn(busy)?;
+        // These introduce every thread that has a row.
+        self.read_events(probes);
+        probes.drain(|Row { thread, abi, number, errno, variant, kind, name, tally }| {
+            self.ledger.add(thread, CallKey { abi, number, errno, variant, kind }, &name, tally);
+        })?;
+        for (thread, counters) in ended_before_turn {
+            self.ledger.finish(thread, counters);
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, event: Event) {
+        match &event.what {
+            Happening::Started(reading) => {
+                self.identify(&event, reading, true);
+                self.live.insert(event.thread, (*reading, event.image));
+                *self.images.entry(event.image).or_default() += 1;
+            }
+            Happening::Executed(reading) => {
+                self.identify(&event, reading, true);
+                if let Some((_, image)) = self.live.get_mut(&event.thread) {
+                    let old = std::mem::replace(image, event.image);
+                    *self.images.entry(event.image).or_default() += 1;
+                    self.leave(old);
+                }
+            }
+            Happening::Ended(reading) => {
+                let Some((start, image)) = self.live.remove(&event.thread) else { return };
+                self.identify(&event, reading, false);
+                let (counters, waiting) = reading.since(&start);
+                self.waiting += waiting;
+                self.ended.push((event.thread, counters));
+                self.leave(image);
+            }
+            Happening::Sampled(copy) => self.sample(&event, copy),
+        }
+    }
+
+    fn identify(&mut self, event: &Event, reading: &Reading, new_program: bool) {
+        let &Event { thread, process, pid, tid, .. } = event;
+        let main_thread = pid.filter(|_| new_program && pid == tid);
+        let language = main_thread
+            .and_then(|pid| ktoll_stacks::language(Path::new(&format!("/proc/{pid}/exe"))));
+        let name = reading.name().to_vec();
+        self.ledger.identify(thread, Identity { process, pid, tid, name, language });
+        self.span.get_or_insert((reading.time(), reading.time())).1 = reading.time();
+    }
+
+    fn sample(&mut self, event: &Event, copy: &StackCopy) {
+        let Some(pid) = event.tid else { return };
+        let &StackCopy { call, registers: [ip, sp, fp, lr], stack, cpu_ns, wait_ns } = copy;
+        let (registers, compat) = (Registers { ip, sp, fp, lr }, call.0 == Abi::Compat);
+        let sample = Sample { pid, image: event.image, registers, compat, stack };
+        self.ledger.sample(event.thread, &sample, call, cpu_ns, wait_ns);
+    }
+
+    fn leave(&mut self, image: u64) {
+        match self.images.get_mut(&image) {
+            Some(users @ 2..) => *users -= 1,
+            _ => {
+                self.images.remove(&image);
+                self.ledger.forget_image(image);
+            }
+        }
+    }
+}

@@ -1,0 +1,132 @@
+//! The tracer that measures. `docs/ebpf.md` gives its method and limits.
+
+mod collector;
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::time::{Duration, Instant};
+
+use ktoll_probe::{MOST_THREADS, ProbeError, SyscallProbes};
+use ktoll_record::Nanos;
+
+use self::collector::Collector;
+use crate::launch::{Held, Running};
+use crate::traced::{Times, Traced};
+use crate::watch::Watch;
+use crate::{Options, ProfileError, Subject, cgroup, syscall};
+
+/// How long an event may wait. A process's files are read after its start, and may be gone later.
+const TICK: Duration = Duration::from_millis(20);
+/// Well before a row's 32-bit buckets can overflow.
+const LONGEST_BETWEEN_DRAINS: Duration = Duration::from_secs(5);
+
+/// Attaches the probes. Nothing has been started if this fails, so another tracer may be tried.
+pub fn prepare(options: &Options) -> Result<SyscallProbes, ProbeError> {
+    SyscallProbes::attach(syscall::shape, !options.no_stacks)
+}
+
+/// Traces `subject` until it ends or `watch` says to stop.
+pub fn trace(
+    mut probes: SyscallProbes,
+    subject: &Subject,
+    options: &Options,
+    watch: &mut Watch,
+) -> Result<Traced, ProfileError> {
+    let mut collector = Collector::default();
+    let (pid, mut command) = follow(&mut probes, subject, options, watch)?;
+    let started = Instant::now();
+    collector.read_events(&mut probes);
+    if let Subject::Process(pid) = subject
+        && collector.live_threads() == 0
+    {
+        return Err(ProfileError::Untraceable {
+            subject: format!("process {pid}"),
+            cause: "it has exited, or is a kernel thread, which makes no system calls".into(),
+            remedy: "Check the id with ps",
+        });
+    }
+
+    let mut drained = started;
+    loop {
+        let stop = watch.wait(probes.alarm(), TICK, command.as_ref())?;
+        let exited = command.as_mut().map(Running::try_wait).transpose()?.flatten().is_some();
+        collector.read_events(&mut probes);
+        let all_gone = matches!(subject, Subject::Process(_)) && collector.live_threads() == 0;
+        if stop || exited || all_gone {
+            break;
+        }
+        if probes.is_filling()? || drained.elapsed() > LONGEST_BETWEEN_DRAINS {
+            collector.read_rows(&mut probes, true)?;
+            drained = Instant::now();
+        }
+    }
+
+    let left_running = collector.live_threads();
+    probes.release_all()?;
+    let elapsed = Nanos::from(started.elapsed());
+    collector.read_events(&mut probes);
+    collector.read_rows(&mut probes, left_running > 0 || pid.is_none())?;
+    let (lost, calibration) = (probes.lost()?, probes.calibration());
+    drop(probes);
+
+    let mut notes = Vec::new();
+    if lost > 0 {
+        notes.push(format!(
+            "The kernel's tables filled up, so counts are too low. They hold {MOST_THREADS} \
+             threads at once, and ktoll needs CPU time to empty them: trace less, or on more CPUs."
+        ));
+    }
+    if left_running > 0 && command.as_ref().is_some_and(|command| command.unreaped().is_none()) {
+        notes.push("Some tasks outlived the command, and were not traced further.".to_owned());
+    }
+    Ok(Traced {
+        pid,
+        // The probes know when a command began and ended better than this loop does.
+        elapsed: collector.span.filter(|_| command.is_some()).map_or(elapsed, |(a, b)| b - a),
+        times: Times::Measured { null_call: calibration.null_call, waiting: collector.waiting },
+        tracer_call: Some(calibration.added),
+        lost,
+        status: command.map(|mut command| command.wait(watch)).transpose()?,
+        notes,
+        ledger: collector.ledger,
+    })
+}
+
+/// Points the probes at the subject. Returns its process id, and the command if it is one.
+fn follow(
+    probes: &mut SyscallProbes,
+    subject: &Subject,
+    options: &Options,
+    watch: &Watch,
+) -> Result<(Option<u32>, Option<Running>), ProfileError> {
+    match subject {
+        Subject::Command(command) => {
+            let held = Held::fork(command, &options.inherited, watch)?;
+            probes.follow_from_exec(held.pid())?;
+            Ok((Some(held.pid()), Some(held.release())))
+        }
+        Subject::Process(id) => {
+            let pid = process_of(*id)?;
+            probes.follow_process(pid)?;
+            Ok((Some(pid), None))
+        }
+        Subject::Cgroup(path) => {
+            let folder: OwnedFd = cgroup::open(path)?;
+            probes.follow_cgroup(folder.as_fd())?;
+            Ok((None, None))
+        }
+    }
+}
+
+/// The process that a thread belongs to.
+fn process_of(id: u32) -> Result<u32, ProfileError> {
+    let refuse = |cause: &str| ProfileError::Untraceable {
+        subject: format!("process {id}"),
+        cause: cause.to_owned(),
+        remedy: "Check the id with ps",
+    };
+    match crate::proc::Status::read(id).and_then(|status| status.get("Tgid")) {
+        None => Err(refuse("no such process")),
+        Some(pid) if pid == std::process::id() => Err(refuse("it is ktoll itself")),
+        Some(pid) => Ok(pid),
+    }
+}

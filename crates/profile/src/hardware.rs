@@ -1,0 +1,63 @@
+//! Instructions and cycles, where the host counts them.
+
+use std::io;
+use std::os::fd::AsFd;
+
+use ktoll_host::{Count, Counted, ProcessorCounter};
+use ktoll_record::Profile;
+
+use crate::{Subject, cgroup};
+
+pub struct Hardware(io::Result<[ProcessorCounter; 2]>);
+
+impl Hardware {
+    pub fn start(subject: &Subject) -> Self {
+        // A filter may kill on perf_event_open, and those of containers deny it.
+        if ktoll_host::under_seccomp() == Some(true) {
+            return Self(Err(io::Error::other("ktoll runs under a seccomp filter")));
+        }
+        let both = |counted| {
+            let start = |count| ProcessorCounter::start(count, counted);
+            Ok([start(Count::Instructions)?, start(Count::Cycles)?])
+        };
+        Self(match subject {
+            Subject::Command(_) => both(Counted::Commands),
+            Subject::Process(pid) => both(Counted::Process(*pid)),
+            Subject::Cgroup(path) => match &cgroup::open(path) {
+                Ok(folder) => both(Counted::Cgroup(folder.as_fd())),
+                Err(error) => Err(io::Error::other(error.to_string())),
+            },
+        })
+    }
+
+    pub fn read(self) -> Readings {
+        Readings(
+            self.0.and_then(|[instructions, cycles]| Ok((instructions.read()?, cycles.read()?))),
+        )
+    }
+}
+
+pub struct Readings(io::Result<(u64, u64)>);
+
+impl Readings {
+    pub fn add_to(self, profile: &mut Profile) {
+        let error = match self.0 {
+            Ok((instructions, cycles)) => {
+                profile.counters.instructions = Some(instructions);
+                profile.counters.cycles = Some(cycles);
+                return;
+            }
+            Err(error) => error,
+        };
+        let why = match error.raw_os_error() {
+            Some(libc::ENOENT | libc::EOPNOTSUPP | libc::ENODEV | libc::ENOSYS) => {
+                "this host has no counters; a virtual machine needs a virtual PMU".to_owned()
+            }
+            Some(libc::EACCES | libc::EPERM) => {
+                "they need root, or kernel.perf_event_paranoid at 2 or less".to_owned()
+            }
+            _ => error.to_string(),
+        };
+        profile.notes.push(format!("No instructions or cycles: {why}."));
+    }
+}

@@ -1,0 +1,51 @@
+//! Accounts by file. The cheap ones are lumped together once there are too many.
+
+use std::collections::BTreeMap;
+
+use ktoll_record::FileKind;
+
+use super::account::{Account, CallKey, Sum, lightest};
+
+/// Files that are remembered while tracing. Twice as many may gather between cuts.
+const REMEMBERED: usize = 4096;
+/// Files that a bill lists.
+const LISTED: usize = 200;
+
+pub type FileName = (FileKind, Vec<u8>);
+
+#[derive(Default)]
+pub struct Files {
+    named: BTreeMap<FileName, Account>,
+    many: Account,
+}
+
+impl Files {
+    pub fn add(&mut self, kind: FileKind, name: &[u8], key: CallKey, sum: &Sum) {
+        let name = match kind {
+            FileKind::Pipe => b"[pipes]",
+            FileKind::Tcp => &b"[TCP sockets]"[..],
+            FileKind::Udp => b"[UDP sockets]",
+            FileKind::Socket => b"[sockets]",
+            _ if name.is_empty() => return self.many.add(key, sum),
+            _ => name,
+        };
+        self.named.entry((kind, name.to_vec())).or_default().add(key, sum);
+        if self.named.len() > 2 * REMEMBERED {
+            self.cut_to(REMEMBERED);
+        }
+    }
+
+    pub fn close(mut self) -> BTreeMap<FileName, Account> {
+        self.cut_to(LISTED);
+        if !self.many.entries().is_empty() {
+            self.named.insert((FileKind::Many, b"[other files]".to_vec()), self.many);
+        }
+        self.named
+    }
+
+    fn cut_to(&mut self, keep: usize) {
+        for account in lightest(&mut self.named, keep, Account::weight) {
+            self.many.merge(&account);
+        }
+    }
+}

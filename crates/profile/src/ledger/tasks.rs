@@ -1,0 +1,86 @@
+//! Accounts of threads and processes. The cheap ones are folded by name once they have ended.
+
+use std::collections::BTreeMap;
+
+use ktoll_record::Counters;
+
+use super::Serial;
+use super::account::{Account, lightest};
+
+/// Tasks that a bill lists one by one, and names that it lists besides.
+const LISTED: usize = 100;
+const OTHERS: &[u8] = b"[others]";
+
+/// A thread, a process, or several of either.
+#[derive(Clone, Debug, Default)]
+pub struct Task {
+    pub pid: Option<u32>,
+    pub tid: Option<u32>,
+    pub name: Vec<u8>,
+    pub language: Option<&'static str>,
+    pub instances: u64,
+    pub threads: u64,
+    pub counters: Counters,
+    pub account: Account,
+}
+
+impl Task {
+    /// Adds the figures of `other`, whose identity is dropped.
+    pub fn absorb(&mut self, other: &Self) {
+        self.threads += other.threads;
+        self.counters += &other.counters;
+        self.account.merge(&other.account);
+    }
+
+    fn fold_into(self, name: Vec<u8>, groups: &mut BTreeMap<Vec<u8>, Self>) {
+        let Some(group) = groups.get_mut(&name) else {
+            groups.insert(name.clone(), Self { name, ..self });
+            return;
+        };
+        group.absorb(&self);
+        group.instances += self.instances;
+        group.tid = None;
+        group.pid = group.pid.filter(|_| group.pid == self.pid);
+        group.language = group.language.or(self.language).filter(|_| name != OTHERS);
+    }
+
+    fn weight(&self) -> u64 {
+        self.account.weight()
+    }
+}
+
+/// Tasks that have ended.
+#[derive(Default)]
+pub struct Ended {
+    single: BTreeMap<Serial, Task>,
+    by_name: BTreeMap<Vec<u8>, Task>,
+}
+
+impl Ended {
+    pub fn add(&mut self, serial: Serial, task: Task) {
+        self.single.insert(serial, task);
+        if self.single.len() > 2 * LISTED {
+            self.fold();
+        }
+    }
+
+    /// A process whose known threads had all ended can turn out to have another.
+    pub fn take_back(&mut self, serial: Serial) -> Option<Task> {
+        self.single.remove(&serial)
+    }
+
+    pub fn close(mut self) -> Vec<Task> {
+        self.fold();
+        self.single.into_values().chain(self.by_name.into_values()).collect()
+    }
+
+    fn fold(&mut self) {
+        for task in lightest(&mut self.single, LISTED, Task::weight) {
+            let name = task.name.clone();
+            task.fold_into(name, &mut self.by_name);
+        }
+        for group in lightest(&mut self.by_name, LISTED, Task::weight) {
+            group.fold_into(OTHERS.to_vec(), &mut self.by_name);
+        }
+    }
+}

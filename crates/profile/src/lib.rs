@@ -1,0 +1,94 @@
+//! Traces a program's system calls and draws up its bill.
+
+mod bill;
+mod cgroup;
+mod ebpf;
+mod error;
+mod hardware;
+mod launch;
+mod ledger;
+mod proc;
+mod ptrace;
+mod request;
+mod syscall;
+mod traced;
+mod watch;
+
+use std::os::unix::process::ExitStatusExt;
+
+use ktoll_record::{Profile, Target, Warning};
+
+pub use self::error::ProfileError;
+use self::hardware::Hardware;
+pub use self::request::{Inherited, Options, Outcome, Pricer, Subject, Tracer};
+use self::watch::Watch;
+
+/// Traces `subject` until it ends, or until the duration or a signal says to stop.
+///
+/// Meanwhile the calling thread blocks the signals that end or stop a job, and so must any other.
+pub fn profile(
+    subject: &Subject,
+    options: &Options,
+    pricer: &mut dyn Pricer,
+) -> Result<Outcome, ProfileError> {
+    proc::check_mount()?;
+    let mut warnings = Vec::new();
+    let probes = match (options.tracer != Tracer::Ptrace).then(|| ebpf::prepare(options)) {
+        Some(Err(why))
+            if options.tracer == Tracer::Auto && !matches!(subject, Subject::Cgroup(_)) =>
+        {
+            warnings.push(Warning {
+                warning: "slow-tracer".into(),
+                message: format!(
+                    "ptrace slowed the program and times are estimates, as {}",
+                    why.cause
+                ),
+                remedy: format!("for the faster tracer: {}", why.remedy),
+            });
+            None
+        }
+        probes => probes.transpose()?,
+    };
+
+    let cpus = usable_cpus(subject);
+    let mut watch = Watch::new(subject, options)?;
+    let hardware = Hardware::start(subject);
+    let (tracer, traced) = match probes {
+        Some(probes) => ("ebpf", ebpf::trace(probes, subject, options, &mut watch)?),
+        None => ("ptrace", ptrace::trace(subject, options, &mut watch)?),
+    };
+    let readings = hardware.read();
+    drop(watch);
+
+    let status = traced.status;
+    let mut target = Target {
+        pid: traced.pid,
+        exit_code: status.and_then(|status| status.code()),
+        signal: status.and_then(|status| status.signal()),
+        cpus,
+        ..Target::default()
+    };
+    match subject {
+        Subject::Command(words) => {
+            target.command = Some(words.iter().map(|word| word.display().to_string()).collect());
+        }
+        Subject::Cgroup(path) => target.cgroup = Some(path.display().to_string()),
+        Subject::Process(_) => {}
+    }
+    let bill = bill::draw_up(traced, !options.no_stacks, pricer);
+    let mut profile = Profile { tracer: tracer.to_owned(), target, ..bill };
+    readings.add_to(&mut profile);
+    Ok(Outcome { profile, warnings, status })
+}
+
+/// By affinity, and for a command by quota too. A cgroup's tasks may each have their own.
+fn usable_cpus(subject: &Subject) -> Option<f64> {
+    match subject {
+        Subject::Command(_) => std::thread::available_parallelism().ok().map(|n| n.get() as f64),
+        Subject::Process(pid) => {
+            let allowed: ktoll_host::CpuSet = proc::Status::read(*pid)?.get("Cpus_allowed_list")?;
+            Some(allowed.len() as f64)
+        }
+        Subject::Cgroup(_) => None,
+    }
+}

@@ -1,0 +1,91 @@
+//! The names and shapes of system calls.
+
+use std::borrow::Cow;
+
+use ktoll_probe::{Abi, Operand, Role, Shape};
+#[cfg(target_arch = "aarch64")]
+use syscalls::arm::Sysno as CompatCall;
+#[cfg(target_arch = "x86_64")]
+use syscalls::x86::Sysno as CompatCall;
+use syscalls::{Errno, Sysno};
+
+/// A call's name, as strace gives it.
+pub fn name(abi: Abi, number: u32) -> Cow<'static, str> {
+    let known = match abi {
+        Abi::Native => Sysno::new(number as usize).map(|call| call.name()),
+        Abi::Compat => CompatCall::new(number as usize).map(|call| call.name()),
+    };
+    match known {
+        // The generic table, which aarch64 uses, has another name for it.
+        Some("fstatat") => "newfstatat".into(),
+        Some(name) => name.into(),
+        None => format!("syscall_{number:#x}").into(),
+    }
+}
+
+/// An error's name, such as `ENOENT`.
+pub fn errno_name(errno: u16) -> Cow<'static, str> {
+    Errno::new(errno.into()).name().map_or_else(|| format!("errno {errno}").into(), Cow::from)
+}
+
+/// How to read a call's arguments.
+pub fn shape(abi: Abi, number: u32) -> Shape {
+    let name = name(abi, number);
+    // 32-bit calls differ from their namesakes only in widths.
+    let name = name.trim_end_matches("_time64").trim_end_matches("32").trim_end_matches("64");
+    let name = name.trim_end_matches('_');
+    let (role, timeout_argument) = role(name);
+    Shape { operand: operand(name, role), role, timeout_argument, batchable: batchable(name) }
+}
+
+fn role(name: &str) -> (Role, u8) {
+    let role = match name {
+        "poll" => return (Role::PollMillis, 2),
+        "epoll_wait" | "epoll_pwait" => return (Role::PollMillis, 3),
+        "ppoll" => return (Role::PollPointer, 2),
+        "epoll_pwait2" => return (Role::PollPointer, 3),
+        "select" | "_newselect" | "pselect6" => return (Role::PollPointer, 4),
+        "read" | "pread" | "recv" | "recvfrom" => Role::Read,
+        "write" | "pwrite" | "send" | "sendto" => Role::Write,
+        "readv" | "preadv" | "preadv2" | "recvmsg" => Role::ReadVector,
+        "writev" | "pwritev" | "pwritev2" | "sendmsg" => Role::WriteVector,
+        "sendfile" | "splice" | "tee" | "copy_file_range" | "getdents" | "getrandom" => Role::Move,
+        "futex" => Role::Futex,
+        "clock_gettime" | "clock_getres" => Role::Clock,
+        "mmap" | "mmap2" => Role::Map,
+        "close" | "close_range" | "dup2" | "dup3" => Role::Close,
+        "execve" | "execveat" => Role::Exec,
+        _ => Role::Plain,
+    };
+    (role, 0)
+}
+
+fn operand(name: &str, role: Role) -> Operand {
+    match name {
+        "getrandom" => Operand::None,
+        "open" | "creat" | "stat" | "lstat" | "access" | "readlink" | "unlink" | "rename"
+        | "mkdir" | "rmdir" | "chdir" | "chmod" | "chown" | "lchown" | "truncate" | "statfs"
+        | "getxattr" | "lgetxattr" | "listxattr" | "llistxattr" | "execve" => Operand::Path,
+        "openat" | "openat2" | "newfstatat" | "fstatat" | "statx" | "faccessat" | "faccessat2"
+        | "readlinkat" | "unlinkat" | "renameat" | "renameat2" | "mkdirat" | "fchmodat"
+        | "fchownat" | "utimensat" | "execveat" => Operand::PathAt,
+        "close" | "lseek" | "_llseek" | "fstat" | "fstatfs" | "fsync" | "fdatasync" | "syncfs"
+        | "sync_file_range" | "ftruncate" | "fallocate" | "fadvise" | "fcntl" | "flock"
+        | "ioctl" | "fchmod" | "fchown" | "accept" | "accept4" | "connect" | "shutdown"
+        | "getsockopt" | "setsockopt" | "sendmmsg" | "recvmmsg" => Operand::Descriptor,
+        _ if moves_bytes(role) => Operand::Descriptor,
+        _ => Operand::None,
+    }
+}
+
+/// Whether a result of 0 or more is a number of bytes.
+pub fn moves_bytes(role: Role) -> bool {
+    matches!(role, Role::Read | Role::Write | Role::ReadVector | Role::WriteVector | Role::Move)
+}
+
+fn batchable(name: &str) -> bool {
+    const BATCHABLE: &str = "open openat close read write pread pwrite readv writev preadv pwritev \
+        lseek _llseek stat lstat fstat newfstatat fstatat statx getdents fsync fdatasync unlink \
+        unlinkat rename renameat renameat2 mkdir mkdirat send sendto recv recvfrom accept accept4";
+    BATCHABLE.split(' ').any(|known| known == name)
+}

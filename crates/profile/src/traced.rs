@@ -1,0 +1,40 @@
+//! What either tracer hands back.
+
+use std::process::ExitStatus;
+
+use ktoll_record::Nanos;
+
+use crate::ledger::Ledger;
+
+pub struct Traced {
+    pub ledger: Ledger,
+    /// The command's or the attached process's id.
+    pub pid: Option<u32>,
+    /// By the clock, from the command's `execve` or from attaching.
+    pub elapsed: Nanos,
+    pub times: Times,
+    /// What the tracer added to each call.
+    pub tracer_call: Option<Nanos>,
+    pub lost: u64,
+    pub status: Option<ExitStatus>,
+    /// Why figures are missing or partial, and what would supply them.
+    pub notes: Vec<String>,
+}
+
+/// What the times in a ledger mean.
+#[derive(Clone, Copy)]
+pub enum Times {
+    /// Tallies are the calls' own times. A thread's CPU time still includes the probes'.
+    Measured {
+        /// An untraced call that does nothing, as the probes were calibrated against.
+        null_call: Nanos,
+        /// All threads' time off the CPU, in calls or not.
+        waiting: Nanos,
+    },
+    /// Tallies hold only what stood out from the tracer's own delay, so each call's price is still
+    /// to be added. A thread's CPU time is its user time alone.
+    Estimated {
+        /// The part of `elapsed` that was the program's and not the tracer's, less those prices.
+        untraced: Nanos,
+    },
+}

@@ -1,0 +1,48 @@
+//! Compiles the eBPF programs.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::shell;
+
+const FOLDER: &str = "crates/probe/bpf";
+/// `-g` makes the BTF that relocation needs. The map keeps this machine's paths out of it.
+const FLAGS: &[&str] =
+    &["-target", "bpf", "-mcpu=v3", "-O2", "-g", "-fdebug-compilation-dir=.", "-Wall", "-Werror"];
+
+/// The object for one program and one architecture.
+///
+/// Each version of clang makes other bytes. So an object carries a digest of its sources, and is
+/// kept for as long as that matches.
+pub fn object(program: &str, architecture: &str) -> Result<Vec<u8>> {
+    let folder = shell::root().join(FOLDER);
+    let digest = format!("sources:{:08x}", digest()?);
+    let saved = fs::read(folder.join(format!("{program}.{architecture}.o"))).unwrap_or_default();
+    if saved.windows(digest.len()).any(|bytes| bytes == digest.as_bytes()) {
+        return Ok(saved);
+    }
+    let scratch = tempfile::tempdir()?;
+    let (object, stamp) = (scratch.path().join("object"), scratch.path().join("stamp"));
+    fs::write(&stamp, digest)?;
+    let mut clang = Command::new("clang");
+    clang.current_dir(&folder).args(FLAGS).arg(format!("-DFOR_{architecture}"));
+    shell::run(clang.arg("-c").arg(format!("{program}.c")).arg("-o").arg(&object))?;
+    let section = format!("--add-section=.sources={}", stamp.display());
+    shell::run(Command::new("llvm-objcopy").args(["--strip-debug", &section]).arg(&object))?;
+    Ok(fs::read(object)?)
+}
+
+fn digest() -> Result<u32> {
+    let entries = fs::read_dir(shell::root().join(FOLDER))?.map(|entry| Ok(entry?.path()));
+    let mut sources = entries.collect::<Result<Vec<_>>>()?;
+    sources.retain(|path| path.extension().is_some_and(|end| end == "c" || end == "h"));
+    sources.sort();
+    let mut digest = crc32fast::Hasher::new();
+    digest.update(FLAGS.concat().as_bytes());
+    for source in sources {
+        digest.update(&fs::read(source)?);
+    }
+    Ok(digest.finalize())
+}
