@@ -53,5 +53,5 @@ fn a_setuid_program_under_ptrace_gets_its_cause_and_remedy() {
     install.args(["-m", "4755", &program("calls")]).arg(user.path()).assert().success();
     let stderr = user.ktoll(&["profile", "./calls", "plain"]).output().unwrap().stderr;
     let stderr = String::from_utf8(stderr).unwrap();
-    assert!(stderr.contains("setuid") && stderr.contains("sudo"), "{stderr}");
+    assert!(stderr.contains("setuid") && stderr.contains("as root"), "{stderr}");
 }
