@@ -6,6 +6,7 @@ mod cpio;
 mod files;
 mod judge;
 mod kernel;
+mod module;
 mod profile;
 mod qemu;
 mod suite;

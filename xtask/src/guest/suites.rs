@@ -1,7 +1,7 @@
 //! Every suite that runs in guests. `docs/guests.md` says how to add one.
 
-use super::profile;
 use super::suite::Suite;
+use super::{module, profile};
 
 pub const SUITES: &[Suite] = &[
     // One entry for each test target and way of booting it.
@@ -10,5 +10,11 @@ pub const SUITES: &[Suite] = &[
         with: profile::FILES,
         prepare: Some(profile::prepare),
         ..Suite::new("ktoll", "guest_profile")
+    },
+    Suite {
+        append: "audit=1",
+        arguments: &["--test-threads=1", "--nocapture"],
+        prepare: Some(module::build),
+        ..Suite::new("ktoll-batch", "guest_module")
     },
 ];

@@ -1,0 +1,95 @@
+//! The `module` executor: many calls in one ioctl. See `docs/module.md`.
+#![allow(unsafe_code)]
+
+mod abi;
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+
+use super::run::syscall;
+use super::{Execute, Executor, Run};
+use crate::program::Op;
+use abi::{DEVICE, ENTRY_CALLS, IOCTL_RUN, Request, STOP_PAUSED};
+
+/// The fewest calls to offer after a stop.
+const SMALLEST_OFFER: usize = 32;
+
+#[derive(Debug)]
+pub(super) struct Module {
+    device: File,
+    /// How many calls to offer next. The module copies all that it is offered, so offering the
+    /// whole rest after each stop would take quadratic time.
+    offer: usize,
+    /// Where the last offer began. One that begins no later belongs to a new run.
+    last_start: usize,
+}
+
+impl Module {
+    /// Fails unless the module is loaded and would serve this thread now.
+    pub(super) fn open() -> io::Result<Self> {
+        let device = File::open(DEVICE).map_err(|error| {
+            let remedy = match error.kind() {
+                io::ErrorKind::NotFound => ": load the module with `modprobe ktoll`",
+                io::ErrorKind::PermissionDenied => ": ask an admin to grant it to your group",
+                _ => "",
+            };
+            io::Error::new(error.kind(), format!("cannot open {DEVICE}: {error}{remedy}"))
+        })?;
+        let module = Self { device, offer: ENTRY_CALLS, last_start: 0 };
+        let mut nothing = Request::default();
+        // SAFETY: the request holds no call.
+        let result = unsafe { module.enter(&mut nothing) };
+        if let Some(watcher) = nothing.refusal() {
+            let reason = format!("the module refuses a thread under {watcher}");
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, reason));
+        }
+        if result < 0 { Err(io::Error::from_raw_os_error(-result as i32)) } else { Ok(module) }
+    }
+
+    /// # Safety
+    /// The calls of `request` must be sound to make, and have room for their results.
+    unsafe fn enter(&self, request: &mut Request) -> i64 {
+        let (device, request) = (self.device.as_raw_fd() as u64, &raw mut *request as u64);
+        // SAFETY: the request is laid out as the ioctl expects, and the caller vouches for it.
+        unsafe { syscall(libc::SYS_ioctl, [device, IOCTL_RUN.into(), request, 0, 0, 0]) }
+    }
+}
+
+impl Execute for Module {
+    fn run(&mut self, run: &mut Run<'_>, calls: Range<usize>) -> usize {
+        if calls.start <= std::mem::replace(&mut self.last_start, calls.start) {
+            self.offer = ENTRY_CALLS;
+        }
+        let mut next = calls.start;
+        while next < calls.end && run.steps[next].op != Op::Accept {
+            let end = calls.end.min(next + self.offer);
+            let mut request = Request {
+                steps: run.steps[..end].as_ptr() as u64,
+                results: run.results[..end].as_mut_ptr() as u64,
+                next: next as u32,
+                end: end as u32,
+                resume: run.resume as u32,
+                stop: 0,
+            };
+            // SAFETY: the module makes the calls that `Run::plain` would, and both arrays reach
+            // to `end`.
+            let result = unsafe { self.enter(&mut request) };
+            let served = next..request.next as usize;
+            run.served_by[served.clone()].fill(Executor::Module);
+            run.resume = request.resume as usize;
+            self.offer = (2 * served.len()).clamp(SMALLEST_OFFER, ENTRY_CALLS);
+            next = served.end;
+            if result < 0 {
+                // A refusal holds for the later calls too, so asking for each would be waste.
+                run.plain(next..calls.end);
+                return calls.end;
+            }
+            if next < end && request.stop != STOP_PAUSED {
+                break;
+            }
+        }
+        next
+    }
+}

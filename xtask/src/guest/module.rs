@@ -1,0 +1,32 @@
+//! Builds the batch module for a guest's kernel.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::Result;
+
+use super::kernel::Kernel;
+use crate::shell;
+
+/// Builds in a copy of `kernel/`, where the suite looks: `target/tmp/module/RELEASE`.
+/// A warning from the compiler or from sparse is an error.
+pub fn build(kernel: &Kernel) -> Result<Vec<PathBuf>> {
+    let headers = kernel.headers()?;
+    let _lock = super::lock("module")?;
+    let folder = shell::target().join("tmp/module").join(&kernel.release);
+    fs::create_dir_all(&folder)?;
+    for source in fs::read_dir(shell::root().join("kernel"))? {
+        let source = source?;
+        let (text, copy) = (fs::read(source.path())?, folder.join(source.file_name()));
+        // An unchanged file keeps its time, so that make skips it.
+        if fs::read(&copy).ok().as_ref() != Some(&text) {
+            fs::write(copy, text)?;
+        }
+    }
+    let mut make = Command::new("make");
+    make.arg("-C").arg(&folder).arg(format!("KDIR={}", headers.display()));
+    make.arg(format!("-j{}", std::thread::available_parallelism()?));
+    shell::capture(make.args(["W=1", "KCFLAGS=-Werror", "C=1", "CF=-Wsparse-error"]))?;
+    Ok(vec![folder.join("ktoll.ko")])
+}
