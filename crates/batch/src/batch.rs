@@ -25,6 +25,8 @@ pub struct Batch<'a> {
     pub(crate) id: BatchId,
     pub(crate) steps: Vec<Step>,
     pub(crate) results: Vec<i64>,
+    /// The size of each call's one buffer, which holds even when its length is rewritten.
+    pub(crate) buffer_lens: Vec<u64>,
     /// The calls, in order, that acquire what no call releases, each with what it holds now.
     pub(crate) held: Vec<(usize, Option<Held>)>,
     pub(crate) inputs: Inputs,

@@ -6,7 +6,8 @@ pub(crate) mod sealed {
     /// What a successful call left behind.
     pub struct Raw<'b> {
         pub(crate) value: u64,
-        pub(crate) step: &'b crate::program::Step,
+        pub(crate) batch: &'b crate::Batch<'b>,
+        pub(crate) index: usize,
     }
 
     pub trait Sealed {}
@@ -60,7 +61,7 @@ kinds! {
     /// An offset or an identity.
     Number -> u64 = |raw| raw.value;
     /// A file's status.
-    Status -> &'b Stat = |raw| Stat::written_by(raw.step);
+    Status -> &'b Stat = |raw| Stat::written_by(&raw.batch.steps[raw.index]);
     /// Entries of a directory.
     Listing -> Entries<'b> = |raw| Entries::new(raw.filled());
 }

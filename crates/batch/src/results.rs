@@ -20,11 +20,16 @@ impl<'b> Raw<'b> {
     /// The bytes that a call with one buffer filled.
     #[inline]
     pub(crate) fn filled(&self) -> &'b [u8] {
-        // A recv with MSG_TRUNC returns more than it stored.
-        let len = self.value.min(self.step.args[2]);
-        // SAFETY: the arguments lie within a buffer of the batch that the step is borrowed from,
-        // and that borrow rules out a run and `bytes_mut`.
-        unsafe { slice::from_raw_parts(self.step.args[1] as *const u8, len as usize) }
+        let Batch { steps, results, buffer_lens, .. } = self.batch;
+        let step = &steps[self.index];
+        let mut len = self.value.min(buffer_lens[self.index]);
+        if step.op == Op::Recv && step.args[3] & libc::MSG_TRUNC as u64 != 0 {
+            // Such a call returns more than it stored.
+            len = step.resolve(steps, results).map_or(len, |args| len.min(args[2]));
+        }
+        // SAFETY: the range lies within a buffer of the batch, and borrowing the batch rules out
+        // a run and `bytes_mut`.
+        unsafe { slice::from_raw_parts(step.args[1] as *const u8, len as usize) }
     }
 }
 
@@ -34,7 +39,7 @@ impl Batch<'_> {
     pub fn get<K: Kind>(&self, call: Call<K>) -> Result<K::Value<'_>, Failure> {
         let index = self.index(call.0);
         match u64::try_from(self.results[index]) {
-            Ok(value) => Ok(K::value(Raw { value, step: &self.steps[index] })),
+            Ok(value) => Ok(K::value(Raw { value, batch: self, index })),
             Err(_) => Err(self.failure(index)),
         }
     }

@@ -28,6 +28,7 @@ const DIRECT_ALIGNMENT: usize = 4096;
 pub struct Builder<'a> {
     id: BatchId,
     steps: Vec<Step>,
+    buffer_lens: Vec<u64>,
     inputs: Inputs,
     buffers: Arena,
     /// Status buffers and vectors: apart from `buffers`, so that those stay contiguous.
@@ -55,6 +56,7 @@ impl<'a> Builder<'a> {
         Self {
             id: BatchId::new(),
             steps: Vec::new(),
+            buffer_lens: Vec::new(),
             inputs: Inputs::default(),
             buffers: Arena::default(),
             private: Arena::default(),
@@ -218,6 +220,7 @@ impl<'a> Builder<'a> {
             results: vec![SKIPPED; self.steps.len()],
             held: kept.into_iter().map(|call| (call, None)).collect(),
             steps: self.steps,
+            buffer_lens: self.buffer_lens,
             inputs: self.inputs,
             _memory: [self.buffers, self.private],
             lent: PhantomData,

@@ -36,6 +36,7 @@ pub(super) enum Arg<'v> {
 struct Draft {
     step: Step,
     arg: usize,
+    buffer_len: u64,
 }
 
 impl Builder<'_> {
@@ -44,11 +45,12 @@ impl Builder<'_> {
         if index == MAX_CALLS {
             self.refuse(Error::call(index, op, Problem::TooManyCalls));
         } else {
-            let mut draft = Draft { step: Step::new(op), arg: 0 };
+            let mut draft = Draft { step: Step::new(op), arg: 0, buffer_len: 0 };
             if let Err(problem) = args.iter().try_for_each(|&arg| self.arg(&mut draft, arg)) {
                 self.refuse(Error::call(index, op, problem));
             }
             self.steps.push(draft.step);
+            self.buffer_lens.push(draft.buffer_len);
             if let Some(group) = self.groups.last_mut().filter(|_| self.in_group) {
                 group.end = index + 1;
             }
@@ -63,7 +65,8 @@ impl Builder<'_> {
             Arg::Bytes(span, flow) => {
                 self.access(span.buffer, flow)?;
                 self.operand(draft, address(span.buffer.address), u64::MAX)?;
-                (span.len.0, span.buffer.len as u64)
+                draft.buffer_len = span.buffer.len as u64;
+                (span.len.0, draft.buffer_len)
             }
             Arg::Vectors(buffers, flow) => {
                 if buffers.len() > MAX_VECTORS {
@@ -88,7 +91,7 @@ impl Builder<'_> {
     }
 
     fn operand(&mut self, draft: &mut Draft, operand: Operand, bound: u64) -> Result<(), Problem> {
-        let Draft { step, arg } = draft;
+        let Draft { step, arg, .. } = draft;
         let id = self.id;
         let index = |key: Key| own(id, key.batch).map(|()| key.index);
         let (value, input) = match operand {

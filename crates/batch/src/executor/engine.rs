@@ -1,15 +1,37 @@
-//! Hands each stretch of a batch to an executor.
+//! Picks an executor for each stretch of a batch.
 
 use std::ops::Range;
 
+use super::files::Files;
+use super::merge::{self, Merge};
+use super::uring::{self, Uring};
 use super::{Execute, Executor, Run, open_module};
 use crate::Error;
 use crate::inputs::FdInput;
 use crate::program::Step;
 
+/// With fewer calls in a row, `auto` leaves the module alone: entering it costs a few plain calls.
+const FEWEST_FOR_MODULE: usize = 8;
+
+/// An executor, and the stretches that it may be able to serve.
+#[derive(Debug)]
+struct Layer {
+    executor: Box<dyn Execute>,
+    /// In order, and apart.
+    stretches: Vec<Range<usize>>,
+    fewest: usize,
+}
+
+impl Layer {
+    fn new(executor: impl Execute + 'static, stretches: Vec<Range<usize>>, fewest: usize) -> Self {
+        Self { executor: Box::new(executor), stretches, fewest }
+    }
+}
+
+/// Offers each stretch to the executors that could serve it, best first. `loop` gets the rest.
 #[derive(Debug)]
 pub(crate) struct Engine {
-    module: Option<Box<dyn Execute>>,
+    layers: Vec<Layer>,
     served_by: Vec<Executor>,
 }
 
@@ -17,28 +39,89 @@ impl Engine {
     pub(crate) fn new(
         executor: Executor,
         steps: &[Step],
-        _groups: &[Range<usize>],
-        _fds: &[FdInput],
+        groups: &[Range<usize>],
+        fds: &[FdInput],
     ) -> Result<Self, Error> {
-        let module = (executor == Executor::Module).then(|| open_module(steps)).transpose();
-        let module = module.map_err(|reason| Error::Unavailable { executor, reason })?;
-        Ok(Self { module, served_by: vec![Executor::Loop; steps.len()] })
+        let auto = executor == Executor::Auto;
+        let unavailable = |reason| Error::Unavailable { executor, reason };
+        let mut layers = Vec::new();
+        if auto || executor == Executor::Uring {
+            let stretches = uring::stretches(steps, groups, auto);
+            let uring =
+                Uring::new(Files::new(steps, fds), &stretches, auto).map_err(unavailable)?;
+            layers.push(Layer::new(uring, stretches, 1));
+        }
+        if auto || executor == Executor::Merge {
+            let files = Files::new(steps, fds);
+            let stretches = merge::stretches(steps, &files);
+            layers.push(Layer::new(Merge::new(files, steps, &stretches, auto), stretches, 2));
+        }
+        let module = match executor {
+            Executor::Module => Some((open_module(steps).map_err(unavailable)?, 1)),
+            _ if auto && steps.len() >= FEWEST_FOR_MODULE => {
+                open_module(steps).ok().map(|module| (module, FEWEST_FOR_MODULE))
+            }
+            _ => None,
+        };
+        if let Some((module, fewest)) = module {
+            let whole = std::iter::once(0..steps.len()).collect();
+            layers.push(Layer::new(Resuming { module, fewest }, whole, fewest));
+        }
+        layers.retain(|layer| !layer.stretches.is_empty());
+        Ok(Self { layers, served_by: vec![Executor::Loop; steps.len()] })
     }
 
+    #[inline]
     pub(crate) fn run(&mut self, steps: &[Step], results: &mut [i64]) {
         let mut run = Run { steps, results, served_by: &mut self.served_by, resume: 0 };
-        let Some(module) = &mut self.module else { return run.plain(0..steps.len()) };
-        let mut next = 0;
-        while next < steps.len() {
-            let refused = module.run(&mut run, next..steps.len());
-            next = steps.len().min(refused + 1);
-            run.plain(refused..next);
-        }
+        offer(&mut self.layers, &mut run, 0..steps.len());
     }
 
-    pub(crate) fn forget_fd(&mut self, _slot: usize) {}
+    pub(crate) fn forget_fd(&mut self, slot: usize) {
+        self.layers.iter_mut().for_each(|layer| layer.executor.forget_fd(slot));
+    }
 
     pub(crate) fn served_by(&self) -> &[Executor] {
         &self.served_by
+    }
+}
+
+#[inline]
+fn offer(layers: &mut [Layer], run: &mut Run<'_>, calls: Range<usize>) {
+    match layers.split_first_mut() {
+        _ if calls.is_empty() => {}
+        None => run.plain(calls),
+        Some((layer, lower)) => offer_to(layer, lower, run, calls),
+    }
+}
+
+fn offer_to(layer: &mut Layer, lower: &mut [Layer], run: &mut Run<'_>, calls: Range<usize>) {
+    let mut next = calls.start;
+    let first = layer.stretches.partition_point(|stretch| stretch.end <= next);
+    for stretch in layer.stretches[first..].iter().take_while(|stretch| stretch.start < calls.end) {
+        let offered = stretch.start.max(next)..stretch.end.min(calls.end);
+        if offered.len() >= layer.fewest {
+            offer(lower, run, next..offered.start);
+            next = layer.executor.run(run, offered);
+        }
+    }
+    offer(lower, run, next..calls.end);
+}
+
+/// Runs each call that the module refuses as a plain call, and hands the module the rest.
+#[derive(Debug)]
+struct Resuming {
+    module: Box<dyn Execute>,
+    fewest: usize,
+}
+
+impl Execute for Resuming {
+    fn run(&mut self, run: &mut Run<'_>, mut calls: Range<usize>) -> usize {
+        while calls.len() >= self.fewest {
+            let refused = self.module.run(run, calls.clone());
+            calls.start = calls.end.min(refused + 1);
+            run.plain(refused..calls.start);
+        }
+        calls.start
     }
 }

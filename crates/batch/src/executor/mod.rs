@@ -1,7 +1,12 @@
 //! The ways to run a batch.
 
 mod engine;
+mod files;
+mod merge;
+mod module;
+mod ring;
 mod run;
+mod uring;
 
 use std::ops::Range;
 use std::str::FromStr;
@@ -67,12 +72,15 @@ pub(crate) trait Execute: fmt::Debug + Send + Sync {
     /// Serves the first calls of `calls`, which is not empty, exactly as [`Run::plain`] would:
     /// it sets their `results` and `served_by`, and moves `resume`. It must not allocate.
     ///
-    /// Returns the first call that it did not serve. The engine runs that one as a plain call and
-    /// offers the rest again, so `calls.start` means "I cannot serve this call".
+    /// Returns the first call that it did not serve. The engine finds another executor for that
+    /// one, so `calls.start` means "I cannot serve this call". The module is offered the rest again.
     fn run(&mut self, run: &mut Run<'_>, calls: Range<usize>) -> usize;
+
+    /// Notes that a descriptor slot now holds another file.
+    fn forget_fd(&mut self, _slot: usize) {}
 }
 
 /// Prepares the `module` executor for `steps`. Arguments and `DISABLED` flags change between runs.
 fn open_module(_steps: &[Step]) -> io::Result<Box<dyn Execute>> {
-    Err(io::ErrorKind::Unsupported.into())
+    Ok(Box::new(module::Module::open()?))
 }

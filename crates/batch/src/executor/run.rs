@@ -57,11 +57,8 @@ fn call(step: &Step, args: [u64; 6]) -> i64 {
         // SAFETY: the builder lets a step name only memory and descriptors that the batch owns or
         // has borrowed, bounds each length by its buffer, and releases nothing twice.
         let result = unsafe { syscall(step.op.number(), args) };
-        if result != INTERRUPTED || step.has(Step::INTERRUPTIBLE) {
-            return result;
-        }
-        // Linux frees the descriptor even so, and a second close could hit another thread's.
-        if step.op == Op::Close {
+        // An interrupted close has freed the descriptor, and a second could hit another thread's.
+        if result != INTERRUPTED || step.has(Step::INTERRUPTIBLE) || step.op == Op::Close {
             return result;
         }
     }

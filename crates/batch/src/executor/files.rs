@@ -1,0 +1,207 @@
+//! What sort of file is behind a descriptor. Finding out takes three calls, so the answer is kept
+//! while a slot holds the descriptor, and `auto` asks only where it can win them back.
+#![allow(unsafe_code)]
+
+use std::mem::MaybeUninit;
+
+use crate::inputs::FdInput;
+use crate::program::Step;
+
+/// After this many calls on one slot, looking at its file adds under 5% to them.
+const CALLS_THAT_HIDE_A_LOOK: usize = 96;
+
+/// Runs to sit out after a look that won nothing.
+const PAUSE: u8 = 128;
+
+/// File systems on which a long read or write equals short ones in a row, by `f_type`. Files in
+/// /proc and /sys look regular too, and FUSE and network servers see each call.
+const ON_DISK: [u32; 10] = [
+    0xEF53,      // ext2, ext3, ext4
+    0x5846_5342, // XFS
+    0x9123_683E, // Btrfs
+    0xF2F5_2010, // F2FS
+    0xCA45_1A4E, // bcachefs
+    0x2FC1_2FC1, // ZFS
+    0x794C_7630, // overlayfs
+    0x7371_7368, // SquashFS
+    0xE0F5_E1E2, // EROFS
+    0x4D44,      // FAT
+];
+const IN_MEMORY: [u32; 2] = [
+    0x0102_1994, // tmpfs
+    0x8584_58F6, // ramfs
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Sort {
+    /// A regular file on one of [`ON_DISK`].
+    Disk,
+    /// A regular file on one of [`IN_MEMORY`].
+    Memory,
+    /// A block device, or a regular file anywhere else.
+    OtherStorage,
+    Null,
+    Zero,
+    UnixSocket,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct File {
+    pub sort: Sort,
+    flags: i32,
+}
+
+impl File {
+    pub(super) fn has(self, flags: i32) -> bool {
+        self.flags & flags != 0
+    }
+
+    pub(super) fn allows(self, write: bool) -> bool {
+        let wanted = if write { libc::O_WRONLY } else { libc::O_RDONLY };
+        [wanted, libc::O_RDWR].contains(&(self.flags & (libc::O_ACCMODE | libc::O_PATH)))
+    }
+
+    fn look_at(fd: i32) -> Self {
+        let other = Self { sort: Sort::Other, flags: 0 };
+        let sort = sort_of(fd).unwrap_or(Sort::Other);
+        if matches!(sort, Sort::Other | Sort::UnixSocket) {
+            return Self { sort, ..other };
+        }
+        // SAFETY: F_GETFL takes no pointer and changes nothing.
+        let flags = unsafe { libc::fcntl(fd, libc::F_GETFL) };
+        if flags < 0 { other } else { Self { sort, flags } }
+    }
+}
+
+fn sort_of(fd: i32) -> Option<Sort> {
+    // SAFETY: fstat fills the whole of a `stat`.
+    let stat = unsafe { filled(|stat| libc::fstat(fd, stat)) }?;
+    match stat.st_mode & libc::S_IFMT {
+        libc::S_IFREG => {
+            // SAFETY: fstatfs fills the whole of a `statfs`.
+            let magic = unsafe { filled(|statfs| libc::fstatfs(fd, statfs)) }?.f_type as u32;
+            Some(match magic {
+                _ if ON_DISK.contains(&magic) => Sort::Disk,
+                _ if IN_MEMORY.contains(&magic) => Sort::Memory,
+                _ => Sort::OtherStorage,
+            })
+        }
+        libc::S_IFBLK => Some(Sort::OtherStorage),
+        libc::S_IFCHR if stat.st_rdev == libc::makedev(1, 3) => Some(Sort::Null),
+        libc::S_IFCHR if stat.st_rdev == libc::makedev(1, 5) => Some(Sort::Zero),
+        libc::S_IFSOCK => {
+            let mut len = size_of::<i32>() as libc::socklen_t;
+            // SAFETY: SO_DOMAIN fills an int, and `len` says that there is room for one.
+            let domain = unsafe {
+                filled(|domain: *mut i32| {
+                    libc::getsockopt(fd, libc::SOL_SOCKET, libc::SO_DOMAIN, domain.cast(), &mut len)
+                })
+            }?;
+            (domain == libc::AF_UNIX).then_some(Sort::UnixSocket)
+        }
+        _ => None,
+    }
+}
+
+/// What `call` wrote, if it returned 0.
+///
+/// # Safety
+/// `T` is plain integers, so that zeroes and whatever `call` writes are valid.
+pub(super) unsafe fn filled<T>(call: impl FnOnce(*mut T) -> i32) -> Option<T> {
+    let mut value = MaybeUninit::zeroed();
+    // SAFETY: the caller vouches for `T`.
+    (call(value.as_mut_ptr()) == 0).then(|| unsafe { value.assume_init() })
+}
+
+/// Where the descriptor in a call's first argument comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Origin {
+    Slot(usize),
+    /// An earlier call, which opens a new file in each run.
+    Call(usize),
+    Nowhere,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Slot {
+    Unknown { calls: usize },
+    Known(File),
+}
+
+#[derive(Debug)]
+pub(super) struct Files {
+    origins: Vec<Origin>,
+    slots: Vec<Slot>,
+    /// For each call, the looks still to be turned down.
+    pauses: Vec<u8>,
+}
+
+impl Files {
+    pub(super) fn new(steps: &[Step], fds: &[FdInput]) -> Self {
+        let mut origins: Vec<_> =
+            steps.iter().map(|step| opener(step).map_or(Origin::Nowhere, Origin::Call)).collect();
+        for (slot, fd) in fds.iter().enumerate() {
+            for used in fd.input.uses.iter().filter(|used| used.arg == 0) {
+                origins[used.call] = Origin::Slot(slot);
+            }
+        }
+        let slots = vec![Slot::Unknown { calls: 0 }; fds.len()];
+        Self { origins, slots, pauses: vec![0; steps.len()] }
+    }
+
+    pub(super) fn origin(&self, call: usize) -> Origin {
+        self.origins[call]
+    }
+
+    /// The file of `call`, if that takes no system call.
+    #[inline]
+    pub(super) fn known(&self, call: usize) -> Option<File> {
+        let Origin::Slot(slot) = self.origins[call] else { return None };
+        match self.slots[slot] {
+            Slot::Known(file) => Some(file),
+            Slot::Unknown { .. } => None,
+        }
+    }
+
+    /// The file of `call`, whatever it takes.
+    pub(super) fn look(&mut self, call: usize, fd: u64) -> File {
+        let file = self.known(call).unwrap_or_else(|| File::look_at(fd as i32));
+        if let Origin::Slot(slot) = self.origins[call] {
+            self.slots[slot] = Slot::Known(file);
+        }
+        file
+    }
+
+    /// Whether to look at the file of `calls` calls, the first of which is `call`. `promising`
+    /// says that the right sort of file would repay the look in this very run.
+    #[inline]
+    pub(super) fn worth_a_look(&mut self, call: usize, calls: usize, promising: bool) -> bool {
+        let pause = &mut self.pauses[call];
+        *pause = pause.saturating_sub(1);
+        let well_used = match self.origins[call] {
+            Origin::Slot(slot) => match &mut self.slots[slot] {
+                Slot::Known(_) => true,
+                Slot::Unknown { calls: seen } => {
+                    std::mem::replace(seen, *seen + calls) >= CALLS_THAT_HIDE_A_LOOK
+                }
+            },
+            _ => false,
+        };
+        well_used || (promising && *pause == 0)
+    }
+
+    /// Notes that the look for `call` won nothing, as the next file's probably would not.
+    pub(super) fn wasted(&mut self, call: usize) {
+        self.pauses[call] = PAUSE;
+    }
+
+    pub(super) fn forget(&mut self, slot: usize) {
+        self.slots[slot] = Slot::Unknown { calls: 0 };
+    }
+}
+
+/// The earlier call whose result is the first argument of `step`.
+pub(super) fn opener(step: &Step) -> Option<usize> {
+    step.links().iter().find(|link| link.arg == 0).map(|link| usize::from(link.call))
+}

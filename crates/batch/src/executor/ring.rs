@@ -1,0 +1,123 @@
+//! An io_uring that belongs to this process, and that holds no buffer between uses.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::time::Duration;
+use std::{fmt, ptr, thread};
+
+use io_uring::{IoUring, squeue};
+
+use crate::Mapping;
+
+pub(super) struct Ring {
+    ring: IoUring,
+    /// A page that starts with 1 here, and that the kernel zeroes in a forked child.
+    owner: Mapping,
+}
+
+impl fmt::Debug for Ring {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Ring").finish_non_exhaustive()
+    }
+}
+
+/// The kernel refused to take more entries. The ring must not be used again.
+pub(super) struct Refused;
+
+impl Ring {
+    pub(super) fn new(entries: usize) -> io::Result<Self> {
+        let ring = IoUring::new(entries as u32)?;
+        // A filter may allow a ring to be made, but not used.
+        ring.submit()?;
+        let (access, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: the mapping is new, so nothing else owns it, and it is written only if it exists.
+        let owner = unsafe {
+            let page = libc::mmap(ptr::null_mut(), 1, access, flags, -1, 0);
+            if page == libc::MAP_FAILED {
+                return Err(io::Error::last_os_error());
+            }
+            let owner = Mapping::own(page as usize, 1);
+            if libc::madvise(page, 1, libc::MADV_WIPEONFORK) != 0 {
+                return Err(io::Error::last_os_error());
+            }
+            owner.as_ptr().write(1);
+            owner
+        };
+        Ok(Self { ring, owner })
+    }
+
+    /// Whether this is a forked child, whose queues are shared with its parent.
+    pub(super) fn is_inherited(&self) -> bool {
+        // SAFETY: the page is mapped while `self` lives.
+        unsafe { self.owner.as_ptr().read_volatile() == 0 }
+    }
+
+    /// Runs `entries`, and gives `done` the user data and result of each one that ran. Returns,
+    /// even with an error, only when the kernel has finished all that it took. The value says
+    /// whether any had to be waited for.
+    ///
+    /// # Safety
+    /// The entries must be sound until this returns, and fit the ring. `done` must not panic.
+    pub(super) unsafe fn run(
+        &mut self,
+        entries: &[squeue::Entry],
+        mut done: impl FnMut(u64, i32),
+    ) -> Result<bool, Refused> {
+        // SAFETY: the caller vouches for the entries, and the loop below outlasts them.
+        unsafe { self.ring.submission().push_multiple(entries) }.map_err(|_| Refused)?;
+        let mut reap = |ring: &mut IoUring| {
+            ring.completion().map(|entry| done(entry.user_data(), entry.result())).count()
+        };
+        let mut pending = entries.len();
+        let mut waited = false;
+        loop {
+            let entered = self.ring.submit_and_wait(if waited { pending } else { 0 });
+            pending -= reap(&mut self.ring);
+            if pending == 0 {
+                return Ok(waited);
+            }
+            waited = true;
+            if entered.is_err_and(|error| error.kind() != io::ErrorKind::Interrupted) {
+                break;
+            }
+        }
+        // Entries still in the queue will never run. The others complete without being entered
+        // for, whenever this thread passes through the kernel.
+        while pending > self.ring.submission().len() {
+            thread::sleep(Duration::from_micros(50));
+            pending -= reap(&mut self.ring);
+        }
+        Err(Refused)
+    }
+}
+
+/// Whether a seccomp filter watches this thread. What it does to a call cannot be asked, and it
+/// may kill. It may kill on prctl too, so /proc is tried first.
+pub(super) fn under_seccomp() -> bool {
+    let from_proc = File::open("/proc/thread-self/status").and_then(seccomp_mode);
+    // SAFETY: PR_GET_SECCOMP takes no pointer and changes nothing.
+    from_proc
+        .map_or_else(|_| unsafe { libc::prctl(libc::PR_GET_SECCOMP) } != 0, |mode| mode != b'0')
+}
+
+/// Reads in small steps, because a run may not allocate and a list of groups may be long.
+fn seccomp_mode(mut status: impl Read) -> io::Result<u8> {
+    const FIELD: &[u8] = b"\nSeccomp:\t";
+    let (mut chunk, mut matched) = ([0; 2048], 0);
+    loop {
+        let len = status.read(&mut chunk)?;
+        if len == 0 {
+            // The kernel was built without seccomp.
+            return Ok(b'0');
+        }
+        for &byte in &chunk[..len] {
+            match FIELD.get(matched) {
+                None => return Ok(byte),
+                Some(&wanted) if wanted == byte => matched += 1,
+                Some(_) => matched = usize::from(byte == b'\n'),
+            }
+        }
+    }
+}

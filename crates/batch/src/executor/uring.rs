@@ -1,0 +1,219 @@
+//! The `uring` executor: independent calls that wait for storage do so at the same time.
+//!
+//! Pipes and sockets are left out. Their data arrives whether or not anybody waits for it, and
+//! io_uring treats their timeouts, `O_NONBLOCK` and short writes in its own way.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::ops::Range;
+
+use io_uring::types::{Fd, FsyncFlags};
+use io_uring::{opcode, squeue};
+
+use super::files::{File, Files, Sort, filled, opener};
+use super::ring::{Refused, Ring, under_seccomp};
+use super::{Execute, Executor, Run};
+use crate::program::{Op, Step};
+
+/// The most calls in flight.
+const DEPTH: usize = 256;
+
+/// Direct calls move whole sectors, so others are not worth a look at their file.
+const SECTOR: u64 = 512;
+
+/// After this many runs in a row in which nothing waited, as with holes or a RAM disk, `auto`
+/// tries the ring only once in [`RETRY_EVERY`] runs.
+const IDLE_RUNS: u32 = 4;
+const RETRY_EVERY: u32 = 128;
+
+/// The ring did not get as far as the file: the call is still to be made.
+const NOT_RUN: [i32; 3] = [libc::EAGAIN, libc::EINTR, libc::ECANCELED];
+
+/// The independent groups with calls to overlap.
+pub(super) fn stretches(
+    steps: &[Step],
+    groups: &[Range<usize>],
+    thrifty: bool,
+) -> Vec<Range<usize>> {
+    let worthwhile = |group: &&Range<usize>| {
+        let calls = steps[group.start..group.end].iter();
+        calls.filter(|step| may_wait(step, steps, thrifty)).count() > usize::from(thrifty)
+    };
+    groups.iter().filter(worthwhile).cloned().collect()
+}
+
+/// `auto` counts only on direct calls to wait. On cached work the ring is slower.
+fn may_wait(step: &Step, steps: &[Step], thrifty: bool) -> bool {
+    let opened_direct = |call: usize| {
+        steps[call].op == Op::Open && steps[call].args[2] & libc::O_DIRECT as u64 != 0
+    };
+    !step.has(Step::INTERRUPTIBLE)
+        && match step.op {
+            Op::Pread | Op::Pwrite | Op::Preadv | Op::Pwritev => {
+                !thrifty || opener(step).is_none_or(opened_direct)
+            }
+            Op::Fsync | Op::Fdatasync => !thrifty,
+            _ => false,
+        }
+}
+
+#[derive(Debug)]
+pub(super) struct Uring {
+    files: Files,
+    /// Uses the ring only where it is faster, and where asking for one is safe.
+    thrifty: bool,
+    ring: Option<Ring>,
+    forbidden: bool,
+    depth: usize,
+    entries: Vec<squeue::Entry>,
+    /// For the first call of each group, the runs in a row in which nothing was seen to wait.
+    idle_runs: Vec<u32>,
+}
+
+impl Uring {
+    pub(super) fn new(files: Files, stretches: &[Range<usize>], thrifty: bool) -> io::Result<Self> {
+        let longest = stretches.iter().map(Range::len).max().unwrap_or(1);
+        let depth = longest.min(DEPTH);
+        Ok(Self {
+            files,
+            thrifty,
+            ring: if thrifty { None } else { Some(Ring::new(depth)?) },
+            forbidden: false,
+            depth,
+            entries: Vec::with_capacity(longest),
+            idle_runs: vec![0; stretches.last().map_or(0, |last| last.start + 1)],
+        })
+    }
+
+    /// Fills `self.entries` with the calls that the ring can serve.
+    fn gather(&mut self, run: &Run<'_>, calls: Range<usize>) {
+        self.entries.clear();
+        let mut last: Option<(u64, File)> = None;
+        let mut size_limited = None;
+        for index in calls {
+            let step = &run.steps[index];
+            let known = self.files.known(index);
+            if known.is_some_and(|file| !self.suits(file))
+                || !may_wait(step, run.steps, self.thrifty)
+            {
+                continue;
+            }
+            let Some(args @ [fd, _, len, offset, ..]) = run.args(index) else { continue };
+            let file = match known.or(last.filter(|last| last.0 == fd).map(|last| last.1)) {
+                Some(file) => file,
+                None => {
+                    let vectored = matches!(step.op, Op::Preadv | Op::Pwritev);
+                    let whole_sectors = offset % SECTOR == 0 && (vectored || len % SECTOR == 0);
+                    if self.thrifty && !(whole_sectors && self.files.worth_a_look(index, 1, true)) {
+                        continue;
+                    }
+                    last.insert((fd, self.files.look(index, fd))).1
+                }
+            };
+            if !self.suits(file) {
+                self.files.wasted(index);
+                continue;
+            }
+            // A worker thread would get the SIGXFSZ that a write past the limit raises.
+            let stays_plain = matches!(step.op, Op::Pwrite | Op::Pwritev)
+                && (file.has(libc::O_APPEND)
+                    || *size_limited.get_or_insert_with(file_size_is_limited));
+            if !stays_plain {
+                self.entries
+                    .extend(entry(step.op, args).map(|entry| entry.user_data(index as u64)));
+            }
+        }
+    }
+
+    #[inline]
+    fn suits(&self, file: File) -> bool {
+        match file.sort {
+            Sort::Disk | Sort::OtherStorage if file.has(libc::O_DIRECT) => true,
+            Sort::Disk | Sort::Memory => !self.thrifty,
+            _ => false,
+        }
+    }
+
+    /// Makes sure that this process has a ring of its own, if it may.
+    fn open(&mut self) {
+        if self.ring.as_ref().is_none_or(Ring::is_inherited) {
+            let risky = self.thrifty && under_seccomp();
+            self.ring = if risky { None } else { Ring::new(self.depth).ok() };
+            self.forbidden = self.ring.is_none();
+        }
+    }
+
+    /// Runs `self.entries`. Returns whether any was waited for.
+    fn overlap(&mut self, results: &mut [i64]) -> Result<bool, Refused> {
+        let ring = self.ring.as_mut().ok_or(Refused)?;
+        let mut done = |index: u64, result: i32| {
+            if let Some(slot) = results.get_mut(index as usize) {
+                *slot = result.into();
+            }
+        };
+        self.entries.chunks(self.depth).try_fold(false, |waited, wave| {
+            // SAFETY: each entry names what its call would, which stays valid for the whole run,
+            // and no call of a group touches bytes that another fills. `done` cannot panic.
+            Ok(waited | unsafe { ring.run(wave, &mut done) }?)
+        })
+    }
+}
+
+impl Execute for Uring {
+    fn run(&mut self, run: &mut Run<'_>, calls: Range<usize>) -> usize {
+        let start = calls.start;
+        if self.forbidden || run.resume > start {
+            return start;
+        }
+        let idle = &mut self.idle_runs[start];
+        if self.thrifty && *idle >= IDLE_RUNS && !idle.is_multiple_of(RETRY_EVERY) {
+            *idle = idle.wrapping_add(1);
+            return start;
+        }
+        self.gather(run, calls.clone());
+        if self.entries.len() <= usize::from(self.thrifty) {
+            return start;
+        }
+        self.open();
+        run.results[calls.clone()].fill(-i64::from(NOT_RUN[0]));
+        match self.overlap(run.results) {
+            Ok(true) => self.idle_runs[start] = 0,
+            Ok(false) => self.idle_runs[start] = self.idle_runs[start].wrapping_add(1),
+            Err(Refused) => (self.ring, self.forbidden) = (None, true),
+        }
+        for index in calls.clone() {
+            if NOT_RUN.iter().any(|&errno| run.results[index] == -i64::from(errno)) {
+                run.plain(index..index + 1);
+            } else {
+                run.served_by[index] = Executor::Uring;
+            }
+        }
+        calls.end
+    }
+
+    fn forget_fd(&mut self, slot: usize) {
+        self.files.forget(slot);
+    }
+}
+
+/// `None` for arguments that the ring would read differently: it takes 32-bit lengths, and an
+/// offset of -1 for the file's own.
+fn entry(op: Op, [fd, address, len, offset, ..]: [u64; 6]) -> Option<squeue::Entry> {
+    let (fd, len) = (Fd(fd as i32), i32::try_from(len).ok()? as u32);
+    i64::try_from(offset).ok()?;
+    Some(match op {
+        Op::Pread => opcode::Read::new(fd, address as _, len).offset(offset).build(),
+        Op::Pwrite => opcode::Write::new(fd, address as _, len).offset(offset).build(),
+        Op::Preadv => opcode::Readv::new(fd, address as _, len).offset(offset).build(),
+        Op::Pwritev => opcode::Writev::new(fd, address as _, len).offset(offset).build(),
+        Op::Fsync => opcode::Fsync::new(fd).build(),
+        Op::Fdatasync => opcode::Fsync::new(fd).flags(FsyncFlags::DATASYNC).build(),
+        _ => return None,
+    })
+}
+
+fn file_size_is_limited() -> bool {
+    // SAFETY: getrlimit fills an `rlimit`, which is two integers.
+    let limit = unsafe { filled(|limit| libc::getrlimit(libc::RLIMIT_FSIZE, limit)) };
+    limit.is_none_or(|limit| limit.rlim_cur != libc::RLIM_INFINITY)
+}
