@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, value_name = "N", value_parser = repetitions, allow_negative_numbers = true)]
     repetitions: Option<NonZeroU64>,
 
-    /// CPUs to use, such as 2,3 or 4-7; the first is the main one
+    /// CPUs to use, such as 2,3 or 4-7; the lowest is the main one
     #[arg(long, value_name = "LIST")]
     cpus: Option<CpuSet>,
 
