@@ -20,7 +20,7 @@ fn record(output: Output) -> Record {
     Record::from_json(str::from_utf8(&output.stdout).unwrap()).unwrap()
 }
 
-/// The unavailable cases, each by its name or, where only that decides, by its placement or file.
+/// The unavailable cases, each by its name or, where only that decides, by its variant.
 fn unavailable(record: &Record) -> BTreeSet<String> {
     let prices = &record.prices().unwrap().prices;
     let label = |price: &ktoll_record::Price| {
@@ -29,7 +29,7 @@ fn unavailable(record: &Record) -> BTreeSet<String> {
             "{price:?}"
         );
         let some_ran = prices.iter().any(|other| other.case == price.case && other.ns.is_some());
-        let variant = price.params.text("placement").or(price.params.text("on"));
+        let variant = ["placement", "on", "executor"].iter().find_map(|it| price.params.text(it));
         if some_ran { variant.unwrap().into() } else { price.case.clone() }
     };
     prices.iter().filter(|price| price.status == Status::Unavailable).map(label).collect()
@@ -44,8 +44,8 @@ fn assert_unavailable(command: &mut Command, expected: &str) -> Record {
 }
 
 #[test]
-fn an_ordinary_user_gets_every_case() {
-    assert_unavailable(Unprivileged::new().ktoll(&MEASURE).arg("--all"), "");
+fn an_ordinary_user_lacks_only_the_kernel_module() {
+    assert_unavailable(Unprivileged::new().ktoll(&MEASURE).arg("--all"), "module");
 }
 
 #[test]
@@ -177,7 +177,7 @@ fn a_scratch_file_has_no_name_and_stays_small() {
 #[test]
 fn a_limit_on_descriptors_makes_waves_and_loses_nothing() {
     let mut command = Command::new("prlimit");
-    assert_unavailable(command.args(["--nofile=16", KTOLL]).args(MEASURE).arg("--all"), "");
+    assert_unavailable(command.args(["--nofile=16", KTOLL]).args(MEASURE).arg("--all"), "module");
 }
 
 /// A long run in a process group of its own, and the partner process of one of its cases.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ktoll_record::{Param, Params};
 
@@ -21,6 +22,11 @@ pub struct Case {
     pub params: Params,
     /// Whether it runs when no case is named.
     pub in_default_run: bool,
+    /// Whether it is so slow that only a glob which narrows the variants chooses it.
+    pub(crate) on_request: bool,
+    /// The time for the variants of this case, if they run apart: slow or numerous ones would
+    /// leave other cases few rounds, and hold much memory.
+    pub(crate) apart: Option<Duration>,
     pub(crate) per: Per,
     pub(crate) set_up: Arc<SetUp>,
 }
@@ -33,7 +39,16 @@ impl Case {
         set_up: impl Fn(&Site) -> Outcome<E> + Send + Sync + 'static,
     ) -> Self {
         let set_up: Arc<SetUp> = Arc::new(move |site| Ok(Box::new(set_up(site)?)));
-        Self { name, about, params: Params::default(), in_default_run: true, per, set_up }
+        Self {
+            name,
+            about,
+            params: Params::default(),
+            in_default_run: true,
+            on_request: false,
+            apart: None,
+            per,
+            set_up,
+        }
     }
 
     pub(crate) fn with(mut self, name: &str, value: impl Into<Param>) -> Self {

@@ -41,6 +41,7 @@ pub struct Slice {
 pub struct Observed {
     pub vdso: Option<bool>,
     pub enters_kernel: Option<bool>,
+    pub served_by: Option<String>,
     pub notes: Vec<String>,
 }
 

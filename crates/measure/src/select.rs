@@ -37,13 +37,13 @@ pub enum SelectError {
 ///
 /// A glob matches a case's name or its family, and may narrow the variants after a colon, as in
 /// `switch.pipe:thread,placement=same-cpu`. Without globs this is the default run, or with `all`
-/// every case.
+/// every case. A few slow variants are chosen only by a glob with a colon.
 pub fn select(globs: &[String], all: bool) -> Result<Vec<Case>, SelectError> {
     let mut cases = cases::all();
     let filters = globs.iter().map(|glob| Filter::parse(glob, &cases));
     let filters = filters.collect::<Result<Vec<_>, _>>()?;
     cases.retain(|case| match filters.as_slice() {
-        [] => all || case.in_default_run,
+        [] => (all || case.in_default_run) && !case.on_request,
         filters => filters.iter().any(|filter| filter.matches(case)),
     });
     Ok(cases)
@@ -89,7 +89,8 @@ impl<'a> Filter<'a> {
                 *wanted == value.to_string() || *wanted == format!("{name}={value}")
             })
         };
-        self.matches_name(case) && self.params.iter().all(has)
+        let passed_over = case.on_request && self.params.is_empty();
+        self.matches_name(case) && self.params.iter().all(has) && !passed_over
     }
 }
 
@@ -106,6 +107,7 @@ fn nearest(wanted: &str, cases: &[Case]) -> &'static str {
         [(case.name, case.name), (rest, case.name), (family, family)]
     });
     let likeness = |text| strsim::normalized_damerau_levenshtein(wanted, text);
-    let best = candidates.max_by(|a, b| likeness(a.0).total_cmp(&likeness(b.0)));
+    // Of equals the first wins, since the basic families come first.
+    let best = candidates.min_by(|a, b| likeness(b.0).total_cmp(&likeness(a.0)));
     best.map_or("", |(_, name)| name)
 }

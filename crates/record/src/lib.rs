@@ -4,6 +4,7 @@
 
 mod call;
 mod finding;
+mod fit;
 mod host;
 mod json;
 mod params;
@@ -18,6 +19,7 @@ mod warning;
 
 pub use call::{Call, Latency, Part, SMALL_BYTES, SizeBucket, Use, variant};
 pub use finding::Finding;
+pub use fit::Fit;
 pub use host::{Cache, Cpu, CpuLimit, Host, IdleState, Seccomp, Topology};
 pub use json::{ReadError, json_schema};
 pub use params::{Param, Params};

@@ -61,6 +61,14 @@ impl Params {
         }
     }
 
+    /// The named parameter, if it is a number.
+    pub fn number(&self, name: &str) -> Option<u64> {
+        match self.0.get(name)? {
+            Param::Number(number) => Some(*number),
+            Param::Text(_) => None,
+        }
+    }
+
     /// Whether there are no parameters.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Nanos, Params};
+use crate::{Fit, Nanos, Params};
 
 /// What operations cost on one host.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -12,6 +12,9 @@ pub struct Prices {
     pub method: Option<Method>,
     /// One entry for each variant of each case.
     pub prices: Vec<Price>,
+    /// One line for each executor of each `batch` case that was measured at three sizes or more.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fits: Vec<Fit>,
 }
 
 impl Prices {
@@ -104,6 +107,9 @@ pub struct Price {
     /// Whether a library function was seen to make a system call.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub enters_kernel: Option<bool>,
+    /// The executor that was seen to run most calls of a batch.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served_by: Option<String>,
     /// Caveats in plain words, such as why a secondary figure is missing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,

@@ -31,7 +31,7 @@ fn list() -> Prices {
             ..priced("switch.futex", placed, 1200.0)
         },
     ];
-    Prices { method: None, prices }
+    Prices { prices, ..Prices::default() }
 }
 
 fn made(name: &str, count: u64) -> Use {

@@ -1,6 +1,7 @@
 //! The table: a record laid out for a person at a terminal.
 
 mod bar;
+mod batch;
 mod grid;
 mod host;
 mod page;

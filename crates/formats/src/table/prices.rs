@@ -5,7 +5,7 @@ use ktoll_record::{Nanos, Param, Price, Prices};
 use super::bar::LogScale;
 use super::grid::{Column, Grid};
 use super::page::Page;
-use super::{remarks, summary};
+use super::{batch, remarks, summary};
 use crate::number::{range, ratio, rounded};
 use crate::style::Ink;
 use crate::text::{printable, width};
@@ -50,6 +50,7 @@ const FIELDS: &[(Field, &str, u8, Ink)] = &[
 type Obstacle<'a> = (Option<&'a str>, Option<&'a str>);
 
 struct Table<'a> {
+    /// Those that have a row of their own.
     prices: &'a [Price],
     function_call: Option<Nanos>,
     scale: LogScale,
@@ -59,10 +60,11 @@ struct Table<'a> {
 
 pub(super) fn write(page: &mut Page, prices: &Prices) {
     let function_call = prices.method.as_ref().and_then(|method| method.function_call_ns);
+    let rows: Vec<_> = prices.prices.iter().filter(|p| !batch::has_cell(p)).cloned().collect();
     let table = Table {
-        prices: &prices.prices,
+        prices: &rows,
         function_call,
-        scale: LogScale::covering(prices.prices.iter().filter_map(|price| price.ns)),
+        scale: LogScale::covering(rows.iter().filter_map(|price| price.ns)),
         obstacles: distinct(prices.prices.iter().filter(|p| p.ns.is_none()).map(obstacle)),
     };
     let grid = table.grid(page.style.columns());
@@ -71,6 +73,7 @@ pub(super) fn write(page: &mut Page, prices: &Prices) {
         table.write_family(page, &grid, family);
         page.gap();
     }
+    batch::write(page, prices, &|price| table.footnote(price));
     table.write_obstacles(page);
     page.gap();
     for (term, meaning) in table.legend(&grid) {
@@ -130,13 +133,17 @@ impl Table<'_> {
         if price.ns.is_some() {
             grid.row(page, &label(price), |field, columns| self.cell(price, field, columns));
         } else {
-            let footnote = self.obstacles.iter().take_while(|o| **o != obstacle(price)).count() + 1;
+            let footnote = self.footnote(price);
             grid.message(page, &label(price), Ink::Caution, &format!("unavailable [{footnote}]"));
         }
         let displaced = remarks::brief(price).filter(|_| !grid.shows(Field::Remark));
         for remark in displaced.into_iter().chain(remarks::long(price)) {
             page.paragraph(Ink::Faint, "      ↳ ", remark.trim_start());
         }
+    }
+
+    fn footnote(&self, price: &Price) -> usize {
+        self.obstacles.iter().take_while(|o| **o != obstacle(price)).count() + 1
     }
 
     fn write_obstacles(&self, page: &mut Page) {
@@ -197,7 +204,7 @@ fn obstacle(price: &Price) -> Obstacle<'_> {
 }
 
 /// The items in order of first appearance.
-fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+pub(super) fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     let mut seen = Vec::new();
     for item in items {
         if !seen.contains(&item) {

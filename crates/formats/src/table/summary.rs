@@ -86,7 +86,8 @@ impl Figures<'_> {
     }
 
     fn measured(&self) -> impl Iterator<Item = (&Price, Nanos)> {
-        self.prices.prices.iter().filter_map(|price| Some((price, price.ns?)))
+        let rows = self.prices.prices.iter().filter(|price| !super::batch::has_cell(price));
+        rows.filter_map(|price| Some((price, price.ns?)))
     }
 
     /// A system call that does next to no work.

@@ -1,5 +1,6 @@
 //! The cases: one file a family.
 
+mod batch;
 mod call;
 mod clock;
 mod control;
@@ -9,6 +10,7 @@ mod sleep;
 mod switch;
 mod syscall;
 
+pub use batch::fits;
 pub use control::function_call;
 
 use crate::Case;
@@ -24,6 +26,7 @@ pub fn all() -> Vec<Case> {
         sleep::cases,
         switch::cases,
         call::cases,
+        batch::cases,
     ];
     families.iter().flat_map(|cases| cases()).collect()
 }

@@ -76,14 +76,18 @@ pub fn measure(
     let site = choose_site(options)?;
     let pinned = Vec::from_iter([site.main].into_iter().chain(site.other_core.clone()));
 
-    let limits = limits(cases, options);
     let mut with_reference = cases.to_vec();
     let reference = cases::function_call();
     let reference_at = cases.iter().position(|case| case.name == reference.name);
     with_reference.extend(reference_at.is_none().then_some(reference));
 
+    let times = default_times(&with_reference, cases);
+    let limits = Limits {
+        time: options.budget.or(options.repetitions.is_none().then(|| times.iter().sum())),
+        rounds: options.repetitions.map(NonZeroU64::get),
+    };
     let before = Snapshot::take(&site);
-    let (logs, rounds) = collect(&with_reference, &site, limits, progress);
+    let (logs, rounds) = collect(&with_reference, &times, &site, limits, progress);
     let conditions =
         Snapshot::take(&site).since(&before, &[&pinned, &Vec::from_iter(site.chosen.iter())]);
 
@@ -106,7 +110,8 @@ pub fn measure(
         message: "cases could not be kept on one CPU".into(),
         remedy: "allow child processes and sched_setaffinity, or start ktoll under taskset".into(),
     }));
-    Ok(Measurement { prices: Prices { method: Some(method), prices }, warnings })
+    let fits = cases::fits(&prices);
+    Ok(Measurement { prices: Prices { method: Some(method), prices, fits }, warnings })
 }
 
 fn choose_site(options: &Options) -> Result<Site, MeasureError> {
@@ -118,15 +123,26 @@ fn choose_site(options: &Options) -> Result<Site, MeasureError> {
     Site::new(Permits::probe(&chosen), allowed, chosen).ok_or(MeasureError::NoCpus)
 }
 
-fn limits(cases: &[Case], options: &Options) -> Limits {
-    let names: BTreeSet<_> = cases.iter().map(|case| case.name).collect();
-    let default = options.repetitions.is_none().then(|| BUDGET_A_CASE * names.len() as u32);
-    Limits { time: options.budget.or(default), rounds: options.repetitions.map(NonZeroU64::get) }
+/// Cases with the same answer can share a wave.
+fn company(case: &Case) -> Option<&'static str> {
+    case.apart.map(|_| case.name)
 }
 
-/// Runs all cases together, or in waves where a limit on tasks leaves no room for all at once.
+/// The part of the default budget for each of `cases`, of which the user asked for `chosen`.
+fn default_times(cases: &[Case], chosen: &[Case]) -> Vec<Duration> {
+    let together = chosen.iter().filter(|case| case.apart.is_none());
+    let names: BTreeSet<_> = together.map(|case| case.name).collect();
+    let time = |case: &Case| {
+        let sharing = cases.iter().filter(|other| company(other) == company(case)).count();
+        case.apart.unwrap_or(BUDGET_A_CASE * names.len().max(1) as u32) / sharing as u32
+    };
+    cases.iter().map(time).collect()
+}
+
+/// Runs all cases together, or in waves where some run apart or a limit on tasks leaves no room.
 fn collect(
     cases: &[Case],
+    times: &[Duration],
     site: &Site,
     limits: Limits,
     progress: &mut dyn FnMut(f64),
@@ -136,8 +152,10 @@ fn collect(
     while logs.len() < cases.len() {
         let started = Instant::now();
         let mut lanes = start_wave(&cases[logs.len()..], site, slice);
-        let share_of = |count: usize| count as f64 / cases.len() as f64;
-        let (done, share) = (share_of(logs.len()), share_of(lanes.len()));
+        let share_of =
+            |some: &[Duration]| some.iter().sum::<Duration>().div_duration_f64(times.iter().sum());
+        let (past, coming) = times.split_at(logs.len());
+        let (done, share) = (share_of(past), share_of(&coming[..lanes.len()]));
         let limits = Limits { time: limits.time.map(|time| time.mul_f64(share)), ..limits };
         let report = |of_wave| progress(done + share * of_wave);
         let rounds = rounds::run(&mut lanes, limits, || started.elapsed(), report);
@@ -152,7 +170,7 @@ fn collect(
 /// Sets up as many of `cases` as fit, and at least one.
 fn start_wave(cases: &[Case], site: &Site, slice: Nanos) -> Vec<Lane> {
     let mut lanes = Vec::new();
-    for case in cases {
+    for case in cases.iter().take_while(|case| company(case) == company(&cases[0])) {
         let lane = start(case, site, slice);
         if lane.as_ref().is_err_and(|why| why.crowded_out) && lanes.iter().any(Lane::is_ok) {
             break;

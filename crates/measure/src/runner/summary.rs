@@ -54,6 +54,7 @@ fn figures(named: Price, per: Per, log: &Log, host_was_idle: Option<bool>) -> Ou
         operations: Some(operations),
         vdso: log.observed.vdso,
         enters_kernel: log.observed.enters_kernel,
+        served_by: log.observed.served_by.clone(),
         notes: log.observed.notes.clone(),
         ..named
     };

@@ -4,7 +4,7 @@ mod batch;
 mod channel;
 mod memory;
 mod path;
-mod scratch;
+pub(super) mod scratch;
 mod state;
 mod transfer;
 

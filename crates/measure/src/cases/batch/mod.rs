@@ -1,0 +1,66 @@
+//! The same calls made one by one, and as a batch on each executor.
+
+mod fit;
+mod getuid;
+mod open_read_close;
+mod runs;
+mod transfer;
+
+use std::time::Duration;
+
+pub use fit::fits;
+use ktoll_batch::Executor;
+
+use self::getuid::Getuid;
+use self::open_read_close::OpenReadClose;
+use self::runs::{Runs, Work};
+use self::transfer::Transfers;
+use crate::case::{Case, Per};
+use crate::experiment::Outcome;
+
+/// The `executor` of the baseline: calls written by hand, with no library.
+const PLAIN: &str = "plain";
+const SIZES: [u64; 7] = [1, 4, 16, 64, 256, 1024, 4096];
+/// One run of more direct reads than this takes a good part of a second.
+const MOST_DIRECT_READS: u64 = 256;
+
+const OPEN_READ_CLOSE: &str = "batch.open-read-close";
+
+pub fn cases() -> Vec<Case> {
+    let direct = "Independent 4 KiB reads past the page cache";
+    let direct = variants("batch.direct-read", direct, 2000, Transfers::direct_reads);
+    let on_request = |case: &Case| case.params.number("size") > Some(MOST_DIRECT_READS);
+    [
+        variants("batch.getuid", "getuid, many times over", 700, |_| Ok(Getuid::new())),
+        variants("batch.read", "Adjacent 64-byte reads of a cached file", 800, Transfers::reads),
+        variants("batch.write", "Adjacent 64-byte writes to a file", 900, Transfers::writes),
+        variants(OPEN_READ_CLOSE, "Chains of open, read and close", 2000, |_| OpenReadClose::new()),
+        direct.into_iter().map(|case| Case { on_request: on_request(&case), ..case }).collect(),
+    ]
+    .concat()
+}
+
+/// The calls in one unit of a case's `size`.
+fn calls_each(case: &str) -> u64 {
+    if case == OPEN_READ_CLOSE { OpenReadClose::CALLS } else { 1 }
+}
+
+/// Every executor at every size, all measured in `millis`. Those of one size are neighbours in a
+/// round, so that they see the same host.
+fn variants<W: Work + 'static>(
+    name: &'static str,
+    about: &'static str,
+    millis: u64,
+    work: fn(usize) -> Outcome<W>,
+) -> Vec<Case> {
+    let variant = |size: u64, executor: Option<Executor>| {
+        let case = Case::new(name, Per::Call, about, move |site| {
+            Runs::new(site, work(size as usize)?, size as usize, executor)
+        });
+        let case = case.with("executor", executor.map_or(PLAIN, Executor::name)).with("size", size);
+        Case { in_default_run: false, apart: Some(Duration::from_millis(millis)), ..case }
+    };
+    let executors = || [None].into_iter().chain(Executor::ALL.iter().copied().map(Some));
+    let of_size = |size| executors().map(move |executor| variant(size, executor));
+    SIZES.into_iter().flat_map(of_size).collect()
+}

@@ -1,0 +1,153 @@
+//! Times one piece of work, by hand or as a batch, and checks what it did.
+
+use std::io::ErrorKind;
+
+use ktoll_batch::{Batch, Buffer, Builder, Error, Executor};
+
+use crate::experiment::{ALLOW_THE_CALL, Experiment, Meter, Observed, Outcome, Slice, Unavailable};
+use crate::site::Site;
+
+/// The strictest alignment that direct I/O asks for.
+const ALIGNMENT: usize = 4096;
+
+/// Calls that can be made by hand or described to a batch. A batch of size n has n units.
+pub trait Work {
+    /// The calls in a unit.
+    const CALLS: u64 = 1;
+
+    /// The bytes of memory that a unit uses.
+    fn bytes(&self) -> usize;
+
+    fn by_hand(&self, unit: usize, memory: &mut [u8]) -> Outcome<()>;
+
+    /// Adds one unit for each of `buffers`.
+    fn describe(&self, builder: &mut Builder<'_>, buffers: &[Buffer]) -> Outcome<()>;
+
+    /// What this call of a batch must return, if that is known.
+    fn expected(&self, call: usize) -> Option<u64>;
+
+    /// Fills the memory before the first run.
+    fn prepare(&self, _memory: &mut [u8]) {}
+
+    /// Whether the right bytes have moved.
+    fn moved(&self, memory: &[u8]) -> bool;
+}
+
+enum Way {
+    /// The memory, and where its aligned part starts.
+    ByHand(Vec<u8>, usize),
+    Batch(Box<Batch<'static>>, Buffer),
+}
+
+pub struct Runs<W> {
+    meter: Meter,
+    work: W,
+    size: usize,
+    way: Way,
+}
+
+impl<W: Work> Runs<W> {
+    /// Without an executor, the calls are made by hand.
+    pub fn new(site: &Site, work: W, size: usize, executor: Option<Executor>) -> Outcome<Self> {
+        let way = match executor {
+            Some(executor) => build(&work, size, executor)?,
+            None => {
+                let mut memory = vec![0; size * work.bytes() + ALIGNMENT];
+                let start = memory.as_ptr().align_offset(ALIGNMENT);
+                memory.truncate(start + size * work.bytes());
+                work.prepare(&mut memory[start..]);
+                Way::ByHand(memory, start)
+            }
+        };
+        let mut runs = Self { meter: Meter::new(site), work, size, way };
+        runs.slice(1)?;
+        let memory = match &runs.way {
+            Way::ByHand(memory, start) => &memory[*start..],
+            Way::Batch(batch, buffer) => batch.bytes(*buffer),
+        };
+        if runs.work.moved(memory) { Ok(runs) } else { Err(wrong("the bytes that were moved")) }
+    }
+}
+
+impl<W: Work> Experiment for Runs<W> {
+    /// Both ways look for a failed call inside the timing, as a program would.
+    fn slice(&mut self, runs: u64) -> Outcome<Slice> {
+        let (work, size, bytes) = (&self.work, self.size, self.work.bytes());
+        let slice = match &mut self.way {
+            Way::ByHand(memory, start) => self.meter.slice(runs, || {
+                let memory = &mut memory[*start..];
+                (0..size).try_for_each(|n| work.by_hand(n, &mut memory[n * bytes..][..bytes]))
+            })?,
+            Way::Batch(batch, _) => {
+                let slice = self.meter.slice(runs, || {
+                    batch.run();
+                    batch.check().map_err(failed)
+                })?;
+                check_results(work, batch)?;
+                slice
+            }
+        };
+        Ok(Slice { operations: runs * size as u64 * W::CALLS, ..slice })
+    }
+
+    fn observed(&self) -> Observed {
+        let Way::Batch(batch, _) = &self.way else { return Observed::default() };
+        let served = |executor: &&Executor| -> usize {
+            batch.choices().filter(|(_, by)| by == *executor).map(|(calls, _)| calls.len()).sum()
+        };
+        let served_by = Executor::ALL.iter().max_by_key(served).map(Executor::to_string);
+        Observed { served_by, ..Observed::default() }
+    }
+}
+
+fn build(work: &impl Work, size: usize, executor: Executor) -> Outcome<Way> {
+    let (mut builder, bytes) = (Builder::new(), work.bytes());
+    let memory = builder.aligned_buffer(size * bytes);
+    let buffers: Vec<_> = (0..size).map(|n| memory.slice(n * bytes..(n + 1) * bytes)).collect();
+    work.describe(&mut builder, &buffers)?;
+    let mut batch = builder.build_for(executor).map_err(refused)?;
+    work.prepare(batch.bytes_mut(memory));
+    Ok(Way::Batch(Box::new(batch), memory))
+}
+
+fn check_results(work: &impl Work, batch: &Batch<'_>) -> Outcome<()> {
+    let right = |(call, outcome)| match outcome {
+        ktoll_batch::Outcome::Value(value) => work.expected(call).is_none_or(|it| it == value),
+        _ => false,
+    };
+    if batch.outcomes().enumerate().all(right) { Ok(()) } else { Err(wrong("a call's result")) }
+}
+
+/// Checks the result of a call made by hand.
+#[inline(always)]
+pub fn expect(call: &str, result: i64, expected: u64) -> Outcome<()> {
+    crate::experiment::check(call, result)?;
+    if result as u64 == expected { Ok(()) } else { Err(wrong("a call's result")) }
+}
+
+#[cold]
+fn wrong(what: &str) -> Unavailable {
+    Unavailable::new(format!("{what} differed from what was asked for"), ALLOW_THE_CALL)
+}
+
+/// Leaves out the call's position, so that all sizes share one reason.
+#[cold]
+fn failed(failure: ktoll_batch::Failure) -> Unavailable {
+    let errno = failure.root_errno();
+    errno.map_or_else(|| wrong("a call's result"), |e| Unavailable::failed("a batched call", e))
+}
+
+fn refused(error: Error) -> Unavailable {
+    let reason = error.to_string();
+    let Error::Unavailable { executor, reason: cause, .. } = error else {
+        return Unavailable::new(reason, "raise the limit on memory");
+    };
+    let remedy = match (executor, cause.kind()) {
+        (Executor::Module, ErrorKind::PermissionDenied) => {
+            "run as root or in the group of /dev/ktoll, and outside seccomp, ptrace and audit"
+        }
+        (Executor::Module, _) => "install the ktoll kernel module and load it (modprobe ktoll)",
+        _ => "allow io_uring in the seccomp profile and in the sysctl kernel.io_uring_disabled",
+    };
+    Unavailable { reason, ..Unavailable::failed("", cause).cured_by(remedy) }
+}

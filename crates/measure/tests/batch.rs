@@ -1,0 +1,45 @@
+//! The `batch` cases run on the executor that they name, or say why not.
+
+use std::num::NonZeroU64;
+use std::path::Path;
+
+use ktoll_measure::{Options, measure, select};
+use ktoll_record::Status;
+
+#[test]
+fn every_variant_runs_its_calls_or_lacks_the_module() {
+    let cases = select(&["batch:1", "batch:16", "batch:64"].map(String::from), false).unwrap();
+    let options = Options { repetitions: NonZeroU64::new(3), ..Options::default() };
+    let prices = measure(&cases, &options, &mut |_| ()).unwrap().prices;
+    assert_eq!(prices.prices.len(), 5 * 6 * 3);
+    for price in &prices.prices {
+        let executor = price.params.text("executor").unwrap();
+        if executor == "module" && !Path::new("/dev/ktoll").exists() {
+            assert_eq!(price.status, Status::Unavailable);
+            assert!(price.remedy.as_ref().unwrap().contains("modprobe"), "{price:?}");
+            continue;
+        }
+        assert_eq!((price.status, price.per.as_deref()), (Status::Ok, Some("call")), "{price:?}");
+        let fit = prices.fits.iter().find(|fit| fit.case == price.case && fit.executor == executor);
+        let size = price.params.number("size").unwrap();
+        assert_eq!(price.operations.unwrap() % (size * fit.unwrap().calls_each), 0);
+        let expected = match (price.case.as_str(), executor) {
+            (_, "plain") => None,
+            ("batch.read" | "batch.write", "merge" | "auto") if size == 64 => Some("merge"),
+            ("batch.direct-read", "uring") => Some("uring"),
+            (_, "loop") | ("batch.getuid", "merge") => Some("loop"),
+            _ => continue,
+        };
+        assert_eq!(price.served_by.as_deref(), expected, "{price:?}");
+    }
+}
+
+#[test]
+fn batches_run_only_when_asked_for_and_the_slowest_only_by_variant() {
+    let count = |globs: &[&str], all| {
+        let cases = select(&Vec::from_iter(globs.iter().map(|glob| glob.to_string())), all);
+        cases.unwrap().iter().filter(|case| case.name.starts_with("batch.")).count()
+    };
+    assert_eq!([count(&[], false), count(&[], true), count(&["batch"], false)], [0, 198, 198]);
+    assert_eq!(count(&["batch.direct-read:4096"], false), 6);
+}
