@@ -1,0 +1,119 @@
+//! When io_uring is used, and what happens where it cannot be.
+#![allow(unsafe_code)]
+
+mod common;
+
+use std::fs::File;
+
+use common::*;
+use ktoll_batch::Executor::{Auto, Uring};
+use ktoll_batch::*;
+use seccompiler::SeccompAction::{Errno, KillProcess};
+
+const BLOCK: usize = 4096;
+
+/// Independent reads of a file's blocks, from the last to the first.
+struct Reads<'a> {
+    batch: Batch<'a>,
+    buffer: Buffer,
+    expected: Vec<u8>,
+}
+
+impl<'a> Reads<'a> {
+    fn new(file: &'a File, executor: Executor) -> Result<Self, Error> {
+        let len = file.metadata().unwrap().len() as usize;
+        let mut b = Builder::new();
+        let (fd, buffer) = (b.fd(file), b.aligned_buffer(len));
+        b.independent(|b| {
+            for start in (0..len).step_by(BLOCK).rev() {
+                b.read_at(fd, buffer.slice(start..start + BLOCK), start as u64);
+            }
+        });
+        Ok(Self { batch: b.build_for(executor)?, buffer, expected: pattern(len) })
+    }
+
+    /// How many calls the ring served; `None` if the bytes are wrong.
+    fn run(&mut self) -> Option<usize> {
+        self.batch.bytes_mut(self.buffer).fill(0);
+        self.batch.run();
+        (self.batch.bytes(self.buffer) == self.expected).then(|| served(&self.batch, Uring))
+    }
+}
+
+fn direct(blocks: usize) -> File {
+    patterned(&on_disk(), blocks * BLOCK, libc::O_DIRECT)
+}
+
+#[test]
+fn auto_overlaps_direct_reads_and_leaves_cached_ones() {
+    let cached = patterned(&on_disk(), 64 * BLOCK, 0);
+    assert_eq!(Reads::new(&direct(600), Auto).unwrap().run(), Some(600));
+    assert_eq!(Reads::new(&direct(1), Auto).unwrap().run(), Some(0));
+    assert_eq!(Reads::new(&cached, Auto).unwrap().run(), Some(0));
+    assert_eq!(Reads::new(&cached, Uring).unwrap().run(), Some(64));
+}
+
+#[test]
+fn auto_gives_up_the_ring_where_nothing_waits() {
+    let holes = patterned(&on_disk(), 0, libc::O_DIRECT);
+    holes.set_len(8 * BLOCK as u64).unwrap();
+    let mut reads = Reads::new(&holes, Auto).unwrap();
+    reads.expected.fill(0);
+    let runs_on_the_ring = (0..100).filter(|_| reads.run().unwrap() > 0).count();
+    assert!((1..20).contains(&runs_on_the_ring), "{runs_on_the_ring}");
+}
+
+#[test]
+fn signals_never_end_a_run_early() {
+    alone(|| {
+        let file = direct(64);
+        let mut reads = Reads::new(&file, Uring).unwrap();
+        under_signals(|| (0..100).for_each(|_| assert_eq!(reads.run(), Some(64))));
+    });
+}
+
+#[test]
+fn auto_survives_a_filter_that_kills() {
+    alone(|| {
+        filter(&[libc::SYS_io_uring_setup, libc::SYS_io_uring_enter], KillProcess);
+        assert_eq!(Reads::new(&direct(8), Auto).unwrap().run(), Some(0));
+    });
+}
+
+#[test]
+fn a_forbidden_ring_is_an_error_only_when_asked_for_by_name() {
+    alone(|| {
+        let file = direct(8);
+        let mut earlier = [Auto, Uring].map(|executor| Reads::new(&file, executor).unwrap());
+        assert_eq!(earlier.each_mut().map(Reads::run), [Some(8); 2]);
+        for (call, errno) in
+            [(libc::SYS_io_uring_enter, libc::EPERM), (libc::SYS_io_uring_setup, libc::ENOSYS)]
+        {
+            filter(&[call], Errno(errno as u32));
+            assert_eq!(earlier.each_mut().map(Reads::run), [Some(0); 2]);
+            assert_eq!(Reads::new(&file, Auto).unwrap().run(), Some(0));
+            let message = Reads::new(&file, Uring).err().unwrap().to_string();
+            let reason = std::io::Error::from_raw_os_error(errno);
+            assert_eq!(message, format!("the uring executor is unavailable: {reason}"));
+        }
+    });
+}
+
+#[test]
+fn parent_and_child_run_one_batch_at_once() {
+    let file = direct(16);
+    let mut reads = Reads::new(&file, Uring).unwrap();
+    assert_eq!(reads.run(), Some(16));
+    // SAFETY: the child neither allocates nor takes a lock before it exits.
+    let child = unsafe { libc::fork() };
+    let sound = (0..50).all(|_| reads.run() == Some(16));
+    let mut status = -1;
+    // SAFETY: `status` is valid for the call.
+    unsafe {
+        if child == 0 {
+            libc::_exit((!sound).into());
+        }
+        libc::waitpid(child, &mut status, 0);
+    }
+    assert_eq!((sound, status), (true, 0));
+}
