@@ -92,16 +92,36 @@ impl Checker {
 /// No call of a group may touch bytes that another one fills.
 fn disjoint(group: &mut [Access]) -> Result<(), (usize, Problem)> {
     group.sort_by_key(|access| access.bytes.start);
-    let mut open: Vec<&Access> = Vec::new();
-    let any_fills = group.iter().any(|access| access.fills);
-    for access in group.iter().filter(|access| any_fills && !access.bytes.is_empty()) {
-        open.retain(|other| other.bytes.end > access.bytes.start);
-        let clash = |other: &&&Access| other.call != access.call && (other.fills || access.fills);
-        if let Some(other) = open.iter().find(clash) {
-            let (first, second) = (other.call.min(access.call), other.call.max(access.call));
-            return Err((second, Problem::NotIndependent(first)));
+    let (mut touched, mut filled) = (Reach::default(), Reach::default());
+    for access in group.iter().filter(|access| !access.bytes.is_empty()) {
+        if let Some(other) = if access.fills { &touched } else { &filled }.overlap(access) {
+            return Err((other.max(access.call), Problem::NotIndependent(other.min(access.call))));
         }
-        open.push(access);
+        touched.extend(access);
+        if access.fills {
+            filled.extend(access);
+        }
     }
     Ok(())
+}
+
+/// Of the accesses so far, the one that ends last. Where it hides one of another call from a later
+/// access of its own call, those two overlap, and have clashed already if they can.
+#[derive(Default)]
+struct Reach {
+    end: usize,
+    call: usize,
+}
+
+impl Reach {
+    /// The other call that reaches into `access`, which starts no earlier than those so far.
+    fn overlap(&self, access: &Access) -> Option<usize> {
+        (self.end > access.bytes.start && self.call != access.call).then_some(self.call)
+    }
+
+    fn extend(&mut self, access: &Access) {
+        if access.bytes.end > self.end {
+            *self = Self { end: access.bytes.end, call: access.call };
+        }
+    }
 }

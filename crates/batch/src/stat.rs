@@ -1,6 +1,7 @@
 //! The answer of statx(2).
 #![allow(unsafe_code)]
 
+use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use crate::program::{Op, Step};
@@ -8,7 +9,7 @@ use crate::program::{Op, Step};
 /// `STATX_BASIC_STATS`
 pub(crate) const BASIC_FIELDS: i32 = 0x7ff;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 #[repr(C)]
 struct Timestamp {
     seconds: i64,
@@ -27,7 +28,7 @@ impl Timestamp {
 }
 
 /// A file's status, laid out as the kernel's `struct statx`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Stat {
     mask: u32,
@@ -123,6 +124,29 @@ impl Stat {
         self.changed.time()
     }
 }
+
+/// Only what has a method counts: the kernel adds other fields unasked, and the module does not.
+macro_rules! compare_and_show {
+    ($($field:ident),*) => {
+        impl PartialEq for Stat {
+            fn eq(&self, other: &Self) -> bool {
+                $(self.$field == other.$field)&&*
+            }
+        }
+
+        impl fmt::Debug for Stat {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.debug_struct("Stat")
+                    $(.field(stringify!($field), &self.$field()))*
+                    .finish_non_exhaustive()
+            }
+        }
+    };
+}
+
+compare_and_show!(size, blocks, mode, links, uid, gid, inode, device, accessed, modified, changed);
+
+impl Eq for Stat {}
 
 /// What sort of file a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

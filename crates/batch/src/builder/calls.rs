@@ -217,7 +217,7 @@ impl Builder<'_> {
     ) -> Call<Mapped> {
         let call =
             self.push(Op::Mmap, &[int(0), amount(len), int(protection), int(flags), fd, offset]);
-        self.map_lengths.push((call.0, len.0));
+        self.map_lengths.push((call.index(), len.0));
         call
     }
 

@@ -38,7 +38,8 @@ pub struct Builder<'a> {
     groups: Vec<Range<usize>>,
     in_group: bool,
     accesses: Vec<Access>,
-    map_lengths: Vec<(Key, Operand)>,
+    /// Each mmap, in order, with its length.
+    map_lengths: Vec<(usize, Operand)>,
     bad_path: Option<(usize, Problem)>,
     error: Option<Error>,
     lent: PhantomData<&'a mut [u8]>,

@@ -83,8 +83,9 @@ impl Builder<'_> {
                 (address(self.private.allocate(size_of::<Stat>(), align_of::<Stat>())?), u64::MAX)
             }
             Arg::LengthOf(mmap) => {
-                let known = self.map_lengths.iter().rev().find(|(call, _)| *call == mmap);
-                (known.ok_or(Problem::ForeignHandle)?.1, u64::MAX)
+                own(self.id, mmap.batch)?;
+                let known = self.map_lengths.binary_search_by_key(&mmap.index, |(call, _)| *call);
+                (self.map_lengths[known.map_err(|_| Problem::ForeignHandle)?].1, u64::MAX)
             }
         };
         self.operand(draft, operand, bound)

@@ -4,14 +4,12 @@ use std::ops::Range;
 
 use super::files::Files;
 use super::merge::{self, Merge};
+use super::module::{self, Module};
 use super::uring::{self, Uring};
-use super::{Execute, Executor, Run, open_module};
+use super::{Execute, Executor, Run};
 use crate::Error;
 use crate::inputs::FdInput;
 use crate::program::Step;
-
-/// With fewer calls in a row, `auto` leaves the module alone: entering it costs a few plain calls.
-const FEWEST_FOR_MODULE: usize = 8;
 
 /// An executor, and the stretches that it may be able to serve.
 #[derive(Debug)]
@@ -57,15 +55,13 @@ impl Engine {
             layers.push(Layer::new(Merge::new(files, steps, &stretches, auto), stretches, 2));
         }
         let module = match executor {
-            Executor::Module => Some((open_module(steps).map_err(unavailable)?, 1)),
-            _ if auto && steps.len() >= FEWEST_FOR_MODULE => {
-                open_module(steps).ok().map(|module| (module, FEWEST_FOR_MODULE))
-            }
+            Executor::Module => Some(Module::open(false).map_err(unavailable)?),
+            _ if auto && steps.len() >= module::FEWEST_THAT_PAY => Module::open(true).ok(),
             _ => None,
         };
-        if let Some((module, fewest)) = module {
+        if let Some(module) = module {
             let whole = std::iter::once(0..steps.len()).collect();
-            layers.push(Layer::new(Resuming { module, fewest }, whole, fewest));
+            layers.push(Layer::new(module, whole, if auto { module::FEWEST_THAT_PAY } else { 1 }));
         }
         layers.retain(|layer| !layer.stretches.is_empty());
         Ok(Self { layers, served_by: vec![Executor::Loop; steps.len()] })
@@ -106,22 +102,4 @@ fn offer_to(layer: &mut Layer, lower: &mut [Layer], run: &mut Run<'_>, calls: Ra
         }
     }
     offer(lower, run, next..calls.end);
-}
-
-/// Runs each call that the module refuses as a plain call, and hands the module the rest.
-#[derive(Debug)]
-struct Resuming {
-    module: Box<dyn Execute>,
-    fewest: usize,
-}
-
-impl Execute for Resuming {
-    fn run(&mut self, run: &mut Run<'_>, mut calls: Range<usize>) -> usize {
-        while calls.len() >= self.fewest {
-            let refused = self.module.run(run, calls.clone());
-            calls.start = calls.end.min(refused + 1);
-            run.plain(refused..calls.start);
-        }
-        calls.start
-    }
 }

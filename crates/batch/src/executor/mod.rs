@@ -8,15 +8,14 @@ mod ring;
 mod run;
 mod uring;
 
+use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
-use std::{fmt, io};
 
 pub(crate) use engine::Engine;
 pub(crate) use run::Run;
 
 use crate::Error;
-use crate::program::Step;
 
 /// A way to run a batch. All give the same results, and each leaves to `Loop` the calls that it
 /// cannot serve: [`Batch::choices`](crate::Batch::choices) says which.
@@ -72,15 +71,10 @@ pub(crate) trait Execute: fmt::Debug + Send + Sync {
     /// Serves the first calls of `calls`, which is not empty, exactly as [`Run::plain`] would:
     /// it sets their `results` and `served_by`, and moves `resume`. It must not allocate.
     ///
-    /// Returns the first call that it did not serve. The engine finds another executor for that
-    /// one, so `calls.start` means "I cannot serve this call". The module is offered the rest again.
+    /// Returns the first call that it did not serve. The engine offers that one and the rest to
+    /// the next executor.
     fn run(&mut self, run: &mut Run<'_>, calls: Range<usize>) -> usize;
 
     /// Notes that a descriptor slot now holds another file.
     fn forget_fd(&mut self, _slot: usize) {}
-}
-
-/// Prepares the `module` executor for `steps`. Arguments and `DISABLED` flags change between runs.
-fn open_module(_steps: &[Step]) -> io::Result<Box<dyn Execute>> {
-    Ok(Box::new(module::Module::open()?))
 }

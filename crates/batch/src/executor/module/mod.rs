@@ -10,15 +10,33 @@ use std::os::fd::AsRawFd;
 
 use super::run::syscall;
 use super::{Execute, Executor, Run};
-use crate::program::Op;
+use crate::program::{Op, SKIPPED};
 use abi::{DEVICE, ENTRY_CALLS, IOCTL_RUN, Request, STOP_PAUSED};
 
 /// The fewest calls to offer after a stop.
 const SMALLEST_OFFER: usize = 32;
 
+/// With fewer calls in a row, `auto` leaves the module alone: entering it costs a few plain calls.
+pub(super) const FEWEST_THAT_PAY: usize = 8;
+
+/// What an entry into the module costs, in crossings: its own, and the copy of the program.
+const ENTRY_COST: isize = 4;
+
+/// The most crossings saved that count towards later losses.
+const MOST_CREDIT: isize = 32;
+
+/// The calls that `auto` makes without the module after it has used up its credit.
+const PAUSE: usize = 16_384;
+
 #[derive(Debug)]
 pub(super) struct Module {
     device: File,
+    /// Enters the module only while that saves crossings.
+    thrifty: bool,
+    /// The crossings saved lately, less the cost of the entries.
+    credit: isize,
+    /// The calls still to be left to `loop`.
+    pause: usize,
     /// How many calls to offer next. The module copies all that it is offered, so offering the
     /// whole rest after each stop would take quadratic time.
     offer: usize,
@@ -28,7 +46,7 @@ pub(super) struct Module {
 
 impl Module {
     /// Fails unless the module is loaded and would serve this thread now.
-    pub(super) fn open() -> io::Result<Self> {
+    pub(super) fn open(thrifty: bool) -> io::Result<Self> {
         let device = File::open(DEVICE).map_err(|error| {
             let remedy = match error.kind() {
                 io::ErrorKind::NotFound => ": load the module with `modprobe ktoll`",
@@ -37,7 +55,14 @@ impl Module {
             };
             io::Error::new(error.kind(), format!("cannot open {DEVICE}: {error}{remedy}"))
         })?;
-        let module = Self { device, offer: ENTRY_CALLS, last_start: 0 };
+        let module = Self {
+            device,
+            thrifty,
+            credit: MOST_CREDIT,
+            pause: 0,
+            offer: ENTRY_CALLS,
+            last_start: 0,
+        };
         let mut nothing = Request::default();
         // SAFETY: the request holds no call.
         let result = unsafe { module.enter(&mut nothing) };
@@ -55,41 +80,64 @@ impl Module {
         // SAFETY: the request is laid out as the ioctl expects, and the caller vouches for it.
         unsafe { syscall(libc::SYS_ioctl, [device, IOCTL_RUN.into(), request, 0, 0, 0]) }
     }
+
+    /// Enters once for the first of `calls`. Returns the call to go on with.
+    fn serve(&mut self, run: &mut Run<'_>, calls: Range<usize>) -> usize {
+        let end = calls.end.min(calls.start + self.offer);
+        let mut request = Request {
+            steps: run.steps[..end].as_ptr() as u64,
+            results: run.results[..end].as_mut_ptr() as u64,
+            next: calls.start as u32,
+            end: end as u32,
+            resume: run.resume as u32,
+            stop: 0,
+        };
+        // SAFETY: the module makes the calls that `Run::plain` would, and both arrays reach to
+        // `end`.
+        let result = unsafe { self.enter(&mut request) };
+        let served = calls.start..request.next as usize;
+        run.served_by[served.clone()].fill(Executor::Module);
+        run.resume = request.resume as usize;
+        self.offer = (2 * served.len()).clamp(SMALLEST_OFFER, ENTRY_CALLS);
+        if self.thrifty {
+            self.settle(&run.results[served.clone()]);
+        }
+        let next = match request.stop {
+            // A refusal holds for the later calls too, so asking for each would be waste.
+            _ if result < 0 => calls.end,
+            STOP_PAUSED => served.end,
+            _ => end.min(served.end + 1),
+        };
+        run.plain(served.end..next);
+        next
+    }
+
+    /// Books one entry, which gave `results`. A skipped call would have cost no crossing.
+    fn settle(&mut self, results: &[i64]) {
+        let made = results.iter().filter(|&&result| result != SKIPPED);
+        let saved = made.take((MOST_CREDIT + ENTRY_COST) as usize).count() as isize;
+        self.credit = MOST_CREDIT.min(self.credit + saved - ENTRY_COST);
+        if self.credit < 0 {
+            (self.credit, self.pause) = (0, PAUSE);
+        }
+    }
 }
 
 impl Execute for Module {
-    fn run(&mut self, run: &mut Run<'_>, calls: Range<usize>) -> usize {
+    fn run(&mut self, run: &mut Run<'_>, mut calls: Range<usize>) -> usize {
         if calls.start <= std::mem::replace(&mut self.last_start, calls.start) {
             self.offer = ENTRY_CALLS;
         }
-        let mut next = calls.start;
-        while next < calls.end && run.steps[next].op != Op::Accept {
-            let end = calls.end.min(next + self.offer);
-            let mut request = Request {
-                steps: run.steps[..end].as_ptr() as u64,
-                results: run.results[..end].as_mut_ptr() as u64,
-                next: next as u32,
-                end: end as u32,
-                resume: run.resume as u32,
-                stop: 0,
-            };
-            // SAFETY: the module makes the calls that `Run::plain` would, and both arrays reach
-            // to `end`.
-            let result = unsafe { self.enter(&mut request) };
-            let served = next..request.next as usize;
-            run.served_by[served.clone()].fill(Executor::Module);
-            run.resume = request.resume as usize;
-            self.offer = (2 * served.len()).clamp(SMALLEST_OFFER, ENTRY_CALLS);
-            next = served.end;
-            if result < 0 {
-                // A refusal holds for the later calls too, so asking for each would be waste.
-                run.plain(next..calls.end);
-                return calls.end;
-            }
-            if next < end && request.stop != STOP_PAUSED {
-                break;
+        let fewest = if self.thrifty { FEWEST_THAT_PAY } else { 1 };
+        while calls.len() >= fewest && self.pause == 0 {
+            if run.steps[calls.start].op == Op::Accept {
+                run.plain(calls.start..calls.start + 1);
+                calls.start += 1;
+            } else {
+                calls.start = self.serve(run, calls.clone());
             }
         }
-        next
+        self.pause = self.pause.saturating_sub(calls.len());
+        calls.start
     }
 }
