@@ -5,23 +5,38 @@
 
 #include "calls.h"
 
+static bool is_link(int fd, u64 address)
+{
+	struct path path;
+	bool link;
+
+	if (user_path_at(fd, u64_to_user_ptr(address), 0, &path))
+		return false;
+	link = d_is_symlink(path.dentry);
+	path_put(&path);
+	return link;
+}
+
 /*
  * file_open_root() takes the directory for the root, which would misdirect ".." and absolute
  * links. So it only gets one name, and may not follow a link.
  */
-static struct file *create_in(int fd, const char *name, int flags, umode_t mode)
+static struct file *create_in(const char *name, const u64 *arg, int flags)
 {
 	struct path directory;
 	struct file *file;
 
-	if (strchr(name, '/') || !strcmp(name, "..") || ktoll_directory(fd, &directory))
+	if (strchr(name, '/') || !strcmp(name, "..") || ktoll_directory(arg[0], &directory))
 		return NULL;
-	file = open_under(&directory, name, flags | O_NOFOLLOW, mode);
+	file = open_under(&directory, name, flags | O_NOFOLLOW, arg[3]);
 	path_put(&directory);
 	if (flags & O_NOFOLLOW)
 		return file;
-	/* A link gives ELOOP, or EACCES if it is somebody else's in a sticky directory. */
-	if (file == ERR_PTR(-ELOOP) || file == ERR_PTR(-EACCES))
+	/*
+	 * A link gives ELOOP, or EACCES if it is somebody else's in a sticky directory. Any other
+	 * EACCES may come after the file was made, so that call must not be made again.
+	 */
+	if (file == ERR_PTR(-ELOOP) || (file == ERR_PTR(-EACCES) && is_link(arg[0], arg[1])))
 		return NULL;
 	/* Nobody else has the file yet. */
 	if (!IS_ERR(file))
@@ -59,7 +74,7 @@ static struct file *open_file(const char *name, const u64 *arg)
 	if (flags & (O_PATH | __O_TMPFILE))
 		return NULL;
 	if (flags & O_CREAT)
-		return create_in(fd, name, flags, arg[3]);
+		return create_in(name, arg, flags);
 	return find_and_open(fd, arg[1], flags);
 }
 

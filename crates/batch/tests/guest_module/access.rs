@@ -71,20 +71,67 @@ fn only_root_until_a_group_is_granted() {
     });
 }
 
-#[test]
-fn a_security_module_checks_each_call() {
-    /// Landlock's rights to write, read, remove and make files, and to make folders.
-    const HANDLED: u64 = 2 | 4 | 32 | 256 | 128;
+/// Landlock's rights.
+const WRITE_FILE: u64 = 2;
+const READ_FILE: u64 = 4;
+const REMOVE_FILE: u64 = 32;
+const MAKE_FOLDER: u64 = 128;
+const MAKE_FILE: u64 = 256;
+
+/// Has Landlock deny this process `rights`, but for reading in /dev.
+fn deny(rights: u64) {
     const PATH_BENEATH: i32 = 1;
     #[repr(C, packed)]
     struct Rule(u64, i32);
+    let rights = rights | READ_FILE;
+    let rules = ok(unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, &rights, 8, 0) });
+    let devices = Rule(READ_FILE, ok(unsafe { libc::open(c"/dev".as_ptr(), libc::O_PATH) }) as i32);
+    ok(unsafe { libc::syscall(libc::SYS_landlock_add_rule, rules, PATH_BENEATH, &devices, 0) });
+    ok(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, rules, 0) });
+}
+
+#[test]
+fn a_security_module_checks_each_call() {
     in_scratch(|| {
         make_files();
         let here = File::open(".").unwrap();
-        let rules = ok(unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, &HANDLED, 8, 0) });
-        let devices = Rule(4, ok(unsafe { libc::open(c"/dev".as_ptr(), libc::O_PATH) }) as i32);
-        ok(unsafe { libc::syscall(libc::SYS_landlock_add_rule, rules, PATH_BENEATH, &devices, 0) });
-        ok(unsafe { libc::syscall(libc::SYS_landlock_restrict_self, rules, 0) });
+        deny(WRITE_FILE | READ_FILE | REMOVE_FILE | MAKE_FOLDER | MAKE_FILE);
         assert_errnos(&here, [EACCES, EACCES, EACCES, EACCES, EACCES, EACCES, EACCES, EACCES, 0]);
+    });
+}
+
+#[test]
+fn an_open_that_is_denied_after_making_its_file_runs_once() {
+    in_scratch(|| {
+        let here = File::open(".").unwrap();
+        deny(WRITE_FILE);
+        for executor in [Executor::Loop, Executor::Module] {
+            let mut b = Builder::new();
+            let (here, name) = (b.fd(&here), b.path(executor.name()));
+            b.open(name.at(here), OpenFlags::WRITE | OpenFlags::CREATE | OpenFlags::EXCLUSIVE);
+            b.stat(name, StatFlags::NONE);
+            assert_eq!(errnos(&run_once(b, executor)), [EACCES, 0], "{executor}");
+        }
+    });
+}
+
+#[test]
+fn a_mount_keeps_its_limits() {
+    in_scratch(|| {
+        make_files();
+        let (here, flags) = (File::open(".").unwrap(), libc::MS_REMOUNT | libc::MS_BIND);
+        let (tmp, none) = (c"/tmp".as_ptr(), std::ptr::null());
+        ok(unsafe { libc::mount(none, tmp, none, flags | libc::MS_RDONLY, none.cast()) });
+        for executor in [Executor::Loop, Executor::Module] {
+            let mut b = Builder::new();
+            let (here, public, new) = (b.fd(&here), b.path("public"), b.path("new"));
+            b.open(public.at(here), OpenFlags::READ | OpenFlags::TRUNCATE);
+            b.open(public.at(here), OpenFlags::WRITE);
+            b.open(new.at(here), OpenFlags::WRITE | OpenFlags::CREATE);
+            b.mkdir(new, 0o777);
+            b.unlink(public);
+            b.rename(public, new, RenameFlags::NONE);
+            assert_eq!(errnos(&run_once(b, executor)), [libc::EROFS; 6], "{executor}");
+        }
     });
 }

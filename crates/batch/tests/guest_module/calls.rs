@@ -11,10 +11,11 @@ use ktoll_batch::{
     AcceptFlags, Builder, Executor, MapFlags, MessageFlags, OpenFlags, RenameFlags, StatFlags,
 };
 
+use crate::counting::ALLOCATIONS;
 use crate::support::*;
 
 /// The system calls that this thread makes during `body`, from the kernel's tracepoint.
-fn entries_during(body: impl FnOnce()) -> Vec<i64> {
+pub fn entries_during(body: impl FnOnce()) -> Vec<i64> {
     command(&["mount", "-t", "tracefs", "tracefs", "/sys/kernel/tracing"]);
     let file = |name| format!("/sys/kernel/tracing/{name}");
     let set = |name, value: &str| fs::write(file(name), value).unwrap();
@@ -35,7 +36,9 @@ fn entries_during(body: impl FnOnce()) -> Vec<i64> {
 #[test]
 fn open_read_close_of_64_files_is_one_entry() {
     in_scratch(|| {
-        for (executor, expected) in [(Executor::Loop, 3 * 64), (Executor::Module, 1)] {
+        for (executor, expected) in
+            [(Executor::Loop, 3 * 64), (Executor::Module, 1), (Executor::Auto, 1)]
+        {
             let mut b = Builder::new();
             let names = (0..64).map(|number| number.to_string());
             let add = |name: String| {
@@ -142,6 +145,41 @@ fn events_and_accounting_are_those_of_direct_calls() {
         });
         assert_eq!(module, plain);
         assert_eq!(plain.0.iter().filter(|&&errno| errno != 0).count(), 1, "{plain:?}");
+    });
+}
+
+#[test]
+fn a_run_allocates_nothing() {
+    in_scratch(|| {
+        let (here, sockets) = (File::open(".").unwrap(), UnixStream::pair().unwrap());
+        let at_start = ALLOCATIONS.get();
+        let mut batch = tour(&here, &sockets).build_for(Executor::Module).unwrap();
+        let built = ALLOCATIONS.get();
+        batch.run();
+        assert_eq!((ALLOCATIONS.get(), built > at_start), (built, true));
+        assert_eq!(handed_back(&batch), []);
+    });
+}
+
+#[test]
+fn listings_and_statuses_are_those_of_direct_calls() {
+    in_scratch(|| {
+        (1..40).for_each(|len| fs::write("n".repeat(len), "text").unwrap());
+        symlink("n", "link").unwrap();
+        let [plain, module] = [Executor::Loop, Executor::Module].map(|executor| {
+            let mut b = Builder::new();
+            let paths = ["link", "nn", "/dev/null", "/dev"].map(|name| b.path(name));
+            let statuses = paths.map(|path| b.stat(path, StatFlags::NO_FOLLOW));
+            let dot = b.path(".");
+            let folder = b.open(dot, OpenFlags::DIRECTORY);
+            let parts = [8, 24, 500, 4096, 64].map(|len| b.buffer(len));
+            parts.iter().for_each(|&part| _ = b.read_dir(folder, part));
+            let batch = run_once(b, executor);
+            assert!(executor == Executor::Loop || handed_back(&batch).is_empty());
+            let statuses = statuses.map(|call| *batch.get(call).unwrap());
+            (errnos(&batch), parts.map(|part| batch.bytes(part).to_vec()), statuses)
+        });
+        assert_eq!(module, plain);
     });
 }
 

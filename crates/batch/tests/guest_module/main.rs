@@ -3,7 +3,16 @@
 // Nearly every line here is a system call on memory that the test owns.
 #![allow(clippy::undocumented_unsafe_blocks)]
 
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../common/counting.rs"]
+mod counting;
+#[path = "../random/mod.rs"]
+mod random;
+
 mod access;
+mod agreement;
+mod auto;
 mod bad_input;
 mod calls;
 mod lifetime;
