@@ -1,6 +1,7 @@
 //! What `/proc` says of a thread.
 
 use std::fs::{self, File};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -73,6 +74,8 @@ pub struct Stat {
     pub major_faults: u64,
     /// Rounded down to clock ticks.
     pub user_ns: u64,
+    /// Where its command line is in its memory.
+    pub arguments: Range<usize>,
 }
 
 impl Stat {
@@ -93,6 +96,7 @@ impl Stat {
             minor_faults: field(10)?,
             major_faults: field(12)?,
             user_ns: field(14)? * (1_000_000_000 / rustix::param::clock_ticks_per_second()),
+            arguments: field(48).zip(field(49)).map_or(0..0, |(a, b)| a as usize..b as usize),
         })
     }
 }

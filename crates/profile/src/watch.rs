@@ -3,6 +3,8 @@
 //! Signals are blocked in the calling thread only, so a caller's other threads must block them too.
 #![allow(unsafe_code)]
 
+mod witness;
+
 use std::ffi::c_int;
 use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd};
 use std::time::{Duration, Instant};
@@ -15,6 +17,7 @@ use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::io::Errno;
 use rustix::process::{Pid, getpgid, getpgrp, getpid, getsid};
 
+use self::witness::{Witness, sender};
 use crate::launch::Running;
 use crate::{Options, ProfileError, Subject};
 
@@ -30,6 +33,8 @@ pub struct Watch {
     old_mask: libc::sigset_t,
     old_sigchld: libc::sigaction,
     has_command: bool,
+    /// Without one, a signal to the whole group reaches the command twice.
+    witness: Option<Witness>,
     duration: Option<Duration>,
     /// The duration runs from the first wait, so that it leaves out the tracer's start.
     started: Option<Instant>,
@@ -62,6 +67,7 @@ impl Watch {
             old_mask: mask(libc::SIG_BLOCK, &watched),
             old_sigchld: action(SIGCHLD, Some(&default)),
             has_command,
+            witness: has_command.then(Witness::start).and_then(Result::ok),
             duration: options.duration,
             started: None,
             suspending: false,
@@ -93,13 +99,13 @@ impl Watch {
     /// Waits for one signal, which is cheaper than [`Self::wait`], and says whether to stop tracing.
     pub fn pause(&mut self, at_most: Duration, command: Option<&Running>) -> bool {
         let at_most = self.within_duration(at_most);
-        self.take(at_most).is_some_and(|signal| self.handle(&signal, command)) || self.expired()
+        take(&self.watched, at_most).is_some_and(|signal| self.handle(&signal, command)) || self.expired()
     }
 
     /// Handles the signals that have come, and says whether to stop tracing.
     pub fn check(&mut self, command: Option<&Running>) -> bool {
         let mut stop = self.expired();
-        while let Some(signal) = self.take(Duration::ZERO) {
+        while let Some(signal) = take(&self.watched, Duration::ZERO) {
             stop |= self.handle(&signal, command);
         }
         stop
@@ -140,42 +146,39 @@ impl Watch {
         self.within_duration(Duration::MAX).is_zero() && self.duration.take().is_some()
     }
 
-    fn take(&self, at_most: Duration) -> Option<libc::siginfo_t> {
-        // SAFETY: all zeros is valid for both, and every pointer is to a live value of its type.
-        unsafe {
-            let (mut signal, mut timeout): (libc::siginfo_t, libc::timespec) = mem::zeroed();
-            timeout.tv_sec = at_most.as_secs().try_into().unwrap_or(i32::MAX.into());
-            timeout.tv_nsec = at_most.subsec_nanos().into();
-            (libc::sigtimedwait(&self.watched, &mut signal, &timeout) > 0).then_some(signal)
-        }
-    }
-
     fn handle(&mut self, signal: &libc::siginfo_t, command: Option<&Running>) -> bool {
         if signal.si_signo == SIGCHLD {
             return false;
         }
         self.suspending |= JOB_STOPS.contains(&signal.si_signo);
         if let Some(pid) = command.and_then(Running::unreaped) {
-            forward(signal, pid);
+            forward(signal, pid, self.went_to_the_group(signal));
         }
         !self.has_command
+    }
+
+    fn went_to_the_group(&mut self, signal: &libc::siginfo_t) -> bool {
+        let answer = self.witness.as_mut().map(|witness| witness.also_got(signal));
+        // A late answer would be taken for that to the next question.
+        self.witness.take_if(|_| matches!(answer, Some(Err(_))));
+        matches!(answer, Some(Ok(true)))
     }
 }
 
 impl Drop for Watch {
     fn drop(&mut self) {
         // A Ctrl-C that ended the command must not end ktoll before it has reported.
-        while self.take(Duration::ZERO).is_some() {}
+        while take(&self.watched, Duration::ZERO).is_some() {}
         self.restore();
     }
 }
 
 /// Passes a signal on, unless the command got it too.
-fn forward(signal: &libc::siginfo_t, command: Pid) {
+fn forward(signal: &libc::siginfo_t, command: Pid, went_to_the_group: bool) {
     let (number, pid) = (signal.si_signo, command.as_raw_pid());
     if signal.si_code != libc::SI_KERNEL {
-        // SAFETY: a signal from a process has a sender, and the field is a plain integer anyway.
-        if unsafe { signal.si_pid() } != pid {
+        let got_it = went_to_the_group && getpgid(Some(command)) == Ok(getpgrp());
+        if !got_it && sender(signal) != pid {
             send(pid, number);
         }
     } else if number == SIGHUP && getsid(None) == Ok(getpid()) {
@@ -184,6 +187,17 @@ fn forward(signal: &libc::siginfo_t, command: Pid) {
     } else if getpgid(Some(command)) == Ok(command) {
         // Without ktoll, the group that the command made would have been the terminal's.
         send(-pid, number);
+    }
+}
+
+/// Takes one of these blocked signals, if one comes in time. It is async-signal-safe.
+fn take(signals: &libc::sigset_t, at_most: Duration) -> Option<libc::siginfo_t> {
+    // SAFETY: all zeros is valid for both, and every pointer is to a live value of its type.
+    unsafe {
+        let (mut signal, mut timeout): (libc::siginfo_t, libc::timespec) = mem::zeroed();
+        timeout.tv_sec = at_most.as_secs().try_into().unwrap_or(i32::MAX.into());
+        timeout.tv_nsec = at_most.subsec_nanos().into();
+        (libc::sigtimedwait(signals, &mut signal, &timeout) > 0).then_some(signal)
     }
 }
 

@@ -2,12 +2,14 @@
 #![allow(unsafe_code)]
 
 use std::fs;
+use std::io::Read;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Command;
 
 use assert_cmd::prelude::*;
 use rustix::process::{Pid, Signal, kill_process_group};
 
+use crate::TRACER;
 use crate::harness::{Folder, Running, marks, program};
 use crate::support::{eventually, group_members};
 
@@ -105,6 +107,34 @@ fn a_signal_to_ktoll_alone_reaches_the_command() {
     ktoll.signal(Signal::TERM);
     assert_eq!(ktoll.wait().signal(), Some(libc::SIGTERM));
     assert_eq!(folder.bill().target.signal, Some(libc::SIGTERM));
+}
+
+#[test]
+fn a_signal_to_the_whole_group_reaches_the_command_once() {
+    let folder = Folder::new();
+    let mut ktoll = Running::start(folder.ktoll(&[&program("signals")]).process_group(0));
+    let (group, mut output) = (Pid::from_child(&ktoll.0), ktoll.0.stdout.take().unwrap());
+    let mut next = || {
+        let mut byte = [0];
+        output.read_exact(&mut byte).unwrap();
+        i32::from(byte[0])
+    };
+    assert_eq!(next(), 0);
+    for _ in 0..3 {
+        // With ktoll held back, the command has taken its own before a copy could merge with it.
+        let is_held = TRACER == "ebpf";
+        if is_held {
+            ktoll.signal(Signal::STOP);
+        }
+        kill_process_group(group, Signal::USR1).unwrap();
+        assert_eq!(next(), libc::SIGUSR1);
+        if is_held {
+            ktoll.signal(Signal::CONT);
+        }
+        // ktoll takes the lower number first, so a copy would come before this.
+        ktoll.signal(Signal::USR2);
+        assert_eq!(next(), libc::SIGUSR2);
+    }
 }
 
 #[test]
