@@ -105,6 +105,16 @@ struct sched_info {
     u64 run_delay;
 };
 
+struct sigpending {
+    struct {
+        unsigned long sig[1];
+    } signal;
+};
+
+struct signal_struct {
+    int group_exit_code;
+};
+
 struct task_struct {
     struct thread_info thread_info;
     u32 flags;
@@ -122,6 +132,8 @@ struct task_struct {
     u64 maj_flt;
     char comm[16];
     struct files_struct *files;
+    struct signal_struct *signal;
+    struct sigpending pending;
     u64 self_exec_id;
 };
 

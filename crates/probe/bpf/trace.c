@@ -10,6 +10,10 @@
 #include "tally.h"
 
 #define HIGHEST_ERRNO 4095
+#define INTERRUPTED 4
+// The kernel's own errors that ask for a restart.
+#define FIRST_RESTART 512
+#define RESTARTS 5
 
 char licence[] SEC("license") = "Dual MIT/GPL";
 
@@ -76,6 +80,17 @@ static __always_inline bool begin_late(struct thread *thread, const struct regis
     return true;
 }
 
+// Whether SIGKILL, or another thread's exit or exec, has cut a call short. Such a call never
+// returns, and strace does not count it. It does count one that any other fatal signal interrupts.
+static __noinline bool is_abandoned(void) {
+    enum { KILL = 9, SIGNAL_BITS = 0x7f };
+    struct task_struct *task = (void *)bpf_get_current_task();
+    if (!(BPF_CORE_READ(task, pending.signal.sig[0]) & 1 << (KILL - 1)))
+        return false;
+    int signal = BPF_CORE_READ(task, signal, group_exit_code) & SIGNAL_BITS;
+    return signal == 0 || signal == KILL;
+}
+
 SEC("tp_btf/sys_exit")
 int on_sys_exit(const u64 *arguments) {
     struct control *control = the_control();
@@ -88,6 +103,8 @@ int on_sys_exit(const u64 *arguments) {
     if (thread->stage != IN_CALL && !begin_late(thread, regs, now))
         return 0;
     thread->stage = BETWEEN_CALLS;
+    if ((result == -INTERRUPTED || (u64)(-result - FIRST_RESTART) < RESTARTS) && is_abandoned())
+        return 0;
 
     u64 wait_ns = thread->off_cpu_ns - thread->off_cpu_at_entry;
     s64 cpu_ns = (s64)(now - thread->entered_at - wait_ns) - control->bias_ns;

@@ -1,9 +1,12 @@
 //! Where calls come from.
 
+use std::process::Stdio;
+
 use assert_cmd::prelude::*;
 use ktoll_record::Frame;
 
 use crate::harness::{Folder, count, program};
+use crate::support::eventually;
 
 fn finds_log_line(name: &str) {
     let mut source = include_str!("../programs/main.c").lines();
@@ -12,7 +15,14 @@ fn finds_log_line(name: &str) {
 
     let folder = Folder::new();
     let mut ktoll = folder.ktoll(&["-o", "flame.svg", "-o", "cpu.folded", &program(name)]);
-    let table = ktoll.env("COLUMNS", "1000").assert().success().get_output().stderr.clone();
+    ktoll.env("COLUMNS", "1000").stdin(Stdio::piped()).stderr(Stdio::piped());
+    let ktoll = ktoll.spawn().unwrap();
+    // On a busy machine the program could be gone before ktoll has looked at its mappings.
+    eventually("ktoll opens the program", || {
+        let maps = std::fs::read_to_string(format!("/proc/{}/maps", ktoll.id())).unwrap();
+        maps.contains(&program(name)).then_some(())
+    });
+    let table = ktoll.wait_with_output().unwrap().assert().success().get_output().stderr.clone();
     let profile = folder.bill();
 
     let stacks: Vec<_> = profile.stacks.iter().filter(|stack| stack.call == "write").collect();

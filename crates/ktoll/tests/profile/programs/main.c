@@ -1,4 +1,4 @@
-// Writes a log two bytes at a time. It is built without frame pointers.
+// Writes a log two bytes at a time, then waits for stdin to end. It has no frame pointers.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -13,5 +13,6 @@ int main(void)
 	for (int line = 0; line < 10000; line++)
 		if (!log_line(log))
 			return 1;
-	return 0;
+	char byte = 0;
+	return read(STDIN_FILENO, &byte, 1) != 0;
 }
