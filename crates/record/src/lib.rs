@@ -2,6 +2,8 @@
 //!
 //! Nothing here touches the kernel or prints. An unknown value is `None`, never 0.
 
+mod activity;
+mod breakdown;
 mod call;
 mod finding;
 mod fit;
@@ -11,12 +13,17 @@ mod params;
 mod prices;
 mod profile;
 mod record;
+mod source;
 mod stack;
 pub mod stats;
 pub mod text;
 mod units;
 mod warning;
 
+pub use activity::{
+    Activity, ActivitySample, Baseline, CpuActivity, Figures, Origin, ProcessActivity, SwitchPrice,
+};
+pub use breakdown::Breakdown;
 pub use call::{Call, Latency, Part, SMALL_BYTES, SizeBucket, Use, variant};
 pub use finding::Finding;
 pub use fit::Fit;
@@ -26,6 +33,7 @@ pub use params::{Param, Params};
 pub use prices::{Method, Price, Prices, Status};
 pub use profile::{Counters, File, FileKind, Process, Profile, Rates, Split, Target, Thread};
 pub use record::{Body, FORMAT, Record};
+pub use source::Source;
 pub use stack::{Frame, Stack};
 pub use units::Nanos;
 pub use warning::Warning;

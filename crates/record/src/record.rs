@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Host, Prices, Profile, Warning};
+use crate::{Activity, Host, Prices, Profile, Source, Warning};
 
 /// The format that this version writes.
 pub const FORMAT: &str = "ktoll/1";
@@ -25,6 +25,9 @@ pub struct Record {
     /// The machine that the figures belong to.
     #[serde(default)]
     pub host: Host,
+    /// The other tool whose output this is. Absent where ktoll took the figures itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<Source>,
     /// What may have disturbed the figures.
     #[serde(default)]
     pub warnings: Vec<Warning>,
@@ -41,6 +44,8 @@ pub enum Body {
     Prices(Prices),
     /// What one program paid.
     Profile(Box<Profile>),
+    /// How much a machine switched and was interrupted.
+    Activity(Box<Activity>),
 }
 
 impl Record {
@@ -52,6 +57,7 @@ impl Record {
             time: Some(humantime::format_rfc3339_seconds(time).to_string()),
             command,
             host,
+            source: None,
             warnings: Vec::new(),
             body,
         }
@@ -61,6 +67,14 @@ impl Record {
     pub fn prices(&self) -> Option<&Prices> {
         match &self.body {
             Body::Prices(prices) => Some(prices),
+            _ => None,
+        }
+    }
+
+    /// The rates, if this is a record of kind `activity`.
+    pub fn activity(&self) -> Option<&Activity> {
+        match &self.body {
+            Body::Activity(activity) => Some(activity),
             _ => None,
         }
     }
