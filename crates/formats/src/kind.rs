@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ktoll_record::{Body, Prices, Profile, Record};
+use ktoll_record::{Activity, Body, Prices, Profile, Record};
 
 use crate::{Entry, Style};
 
@@ -14,6 +14,8 @@ pub enum Kind {
     Prices,
     /// A record of kind `profile`.
     Profile,
+    /// A record of kind `activity`.
+    Activity,
     /// Names and their descriptions, which are no record.
     Listing,
 }
@@ -24,6 +26,7 @@ impl Kind {
         match record.body {
             Body::Prices(_) => Self::Prices,
             Body::Profile(_) => Self::Profile,
+            Body::Activity(_) => Self::Activity,
         }
     }
 }
@@ -33,6 +36,7 @@ impl fmt::Display for Kind {
         f.pad(match self {
             Self::Prices => "a price list",
             Self::Profile => "a profile",
+            Self::Activity => "a record of activity",
             Self::Listing => "a list",
         })
     }
@@ -44,6 +48,7 @@ pub(crate) enum Writer {
     AnyRecord(fn(&Record) -> String),
     Prices(fn(&Record, &Prices, &Style) -> String),
     Profile(fn(&Record, &Profile, &Style) -> String),
+    Activity(fn(&Record, &Activity, &Style) -> String),
     Listing(fn(&[Entry], &Style) -> String),
 }
 
@@ -53,6 +58,7 @@ impl Writer {
             Self::AnyRecord(_) => kind != Kind::Listing,
             Self::Prices(_) => kind == Kind::Prices,
             Self::Profile(_) => kind == Kind::Profile,
+            Self::Activity(_) => kind == Kind::Activity,
             Self::Listing(_) => kind == Kind::Listing,
         }
     }
@@ -62,6 +68,7 @@ impl Writer {
             (Self::AnyRecord(write), _) => Some(write(record)),
             (Self::Prices(write), Body::Prices(prices)) => Some(write(record, prices, style)),
             (Self::Profile(write), Body::Profile(profile)) => Some(write(record, profile, style)),
+            (Self::Activity(write), Body::Activity(body)) => Some(write(record, body, style)),
             _ => None,
         }
     }
