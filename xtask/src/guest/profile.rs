@@ -6,17 +6,26 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::kernel::Kernel;
+use super::suite::Suite;
 use crate::shell;
+
+pub const SUITE: Suite = Suite {
+    // The suite leaves tracepoints on, so it needs a boot of its own, which any argument gives it.
+    append: "trace_buf_size=4K",
+    with: FILES,
+    prepare: Some(prepare),
+    ..Suite::new("ktoll", "guest_profile")
+};
 
 /// What the tests run. For `waste.toml`, the programs in busybox would make other calls.
 #[rustfmt::skip]
-pub const FILES: &[&str] = &[
+const FILES: &[&str] = &[
     "strace", "dash", "dd", "env", "head", "install", "seq", "sha256sum", "sleep",
     "/etc/localtime", "/usr/bin/perl", "/usr/lib/x86_64-linux-gnu/perl-base",
 ];
 
 /// Builds the traced programs where the tests look for them, and finds Python's library.
-pub fn prepare(_: &Kernel) -> Result<Vec<PathBuf>> {
+fn prepare(_: &Kernel) -> Result<Vec<PathBuf>> {
     let programs = shell::target().join("tmp/profile-programs");
     let mut make = Command::new("make");
     make.current_dir(shell::root().join("crates/ktoll/tests/profile/programs"));

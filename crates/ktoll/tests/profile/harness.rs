@@ -8,7 +8,7 @@ use std::io::{Read, Write};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Once};
 use std::time::Duration;
 
 use assert_cmd::prelude::*;
@@ -26,7 +26,28 @@ pub const BURST: u64 = 100;
 fn is_in_guest() -> bool {
     let in_guest = std::env::var_os("KTOLL_GUEST").is_some();
     assert!(in_guest || TRACER == "ptrace", "this test runs only under `cargo xtask guest`");
+    if in_guest {
+        static HELD: Once = Once::new();
+        HELD.call_once(hold_tracepoints);
+    }
     in_guest
+}
+
+/// QEMU 7.2 can hang when one CPU runs kernel code that another is patching. The kernel patches a
+/// tracepoint only for its first two users, so this gives each two idle ones for good.
+fn hold_tracepoints() {
+    const SCRIPT: &str = "
+        [ -d /sys/kernel/tracing/events ] || mount -t tracefs tracefs /sys/kernel/tracing
+        cd /sys/kernel/tracing/instances
+        for user in first second; do
+            mkdir -p $user
+            echo 0 > $user/tracing_on
+            for event in raw_syscalls sched/sched_switch sched/sched_process_fork \
+                sched/sched_process_exec sched/sched_process_exit; do
+                echo 1 > $user/events/$event/enable
+            done
+        done";
+    Command::new("sh").args(["-ec", SCRIPT]).assert().success();
 }
 
 /// One of the programs in `programs/`.
