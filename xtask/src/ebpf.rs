@@ -18,7 +18,7 @@ const FLAGS: &[&str] =
 /// kept for as long as that matches.
 pub fn object(program: &str, architecture: &str) -> Result<Vec<u8>> {
     let folder = shell::root().join(FOLDER);
-    let digest = format!("sources:{:08x}", digest()?);
+    let digest = format!("sources:{:08x}", digest(program)?);
     let saved = fs::read(folder.join(format!("{program}.{architecture}.o"))).unwrap_or_default();
     if saved.windows(digest.len()).any(|bytes| bytes == digest.as_bytes()) {
         return Ok(saved);
@@ -34,10 +34,11 @@ pub fn object(program: &str, architecture: &str) -> Result<Vec<u8>> {
     Ok(fs::read(object)?)
 }
 
-fn digest() -> Result<u32> {
+fn digest(program: &str) -> Result<u32> {
     let entries = fs::read_dir(shell::root().join(FOLDER))?.map(|entry| Ok(entry?.path()));
     let mut sources = entries.collect::<Result<Vec<_>>>()?;
-    sources.retain(|path| path.extension().is_some_and(|end| end == "c" || end == "h"));
+    let own = format!("{program}.c");
+    sources.retain(|path| path.ends_with(&own) || path.extension().is_some_and(|end| end == "h"));
     sources.sort();
     let mut digest = crc32fast::Hasher::new();
     digest.update(FLAGS.concat().as_bytes());

@@ -4,6 +4,7 @@ use std::io::Read;
 use std::os::fd::AsFd;
 
 use aya::maps::{Map, MapError};
+use aya::programs::tp_btf::BtfTracePointLink;
 use aya::programs::{BtfTracePoint, Iter, Program};
 use aya::{Btf, Ebpf, EbpfLoader};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -17,7 +18,7 @@ pub struct Object {
 }
 
 impl Object {
-    /// Loads every program. One named `on_x` is for the tracepoint `x`; any other visits tasks.
+    /// Loads every program. `on_x` and `on_x__again` are for the tracepoint `x`; others visit tasks.
     pub fn load<'a>(
         bytes: &[u8],
         configure: impl FnOnce(&mut EbpfLoader<'a>),
@@ -32,7 +33,7 @@ impl Object {
         for (name, program) in ebpf.programs_mut() {
             match program {
                 Program::BtfTracePoint(program) => {
-                    program.load(name.trim_start_matches("on_"), &btf)
+                    program.load(name.trim_start_matches("on_").trim_end_matches("__again"), &btf)
                 }
                 Program::Iter(program) => program.load("task", &btf),
                 _ => Ok(()),
@@ -50,6 +51,18 @@ impl Object {
             }
         }
         Ok(())
+    }
+
+    /// Attaches the same programs until their links are dropped.
+    pub fn attach_while_held(&mut self) -> Result<Vec<BtfTracePointLink>, ProbeError> {
+        let mut links = Vec::new();
+        for (name, program) in self.ebpf.programs_mut() {
+            if let Ok(program) = <&mut BtfTracePoint>::try_from(program) {
+                let link = program.attach().and_then(|id| program.take_link(id));
+                links.push(link.map_err(failed(&format!("attach the eBPF program {name}")))?);
+            }
+        }
+        Ok(links)
     }
 
     /// Runs a program once for each task.
