@@ -1,0 +1,133 @@
+//! Takes the stamps' cost out of the two ways. `docs/kernel-experiments.md` has the reasoning.
+
+use ktoll_record::stats::Sample;
+use ktoll_record::{Crossing, Nanos, Price};
+
+use super::{ENTRY, EXIT, Spans};
+
+/// Past this share of the untraced call, the bounds allow most splits that anyone would guess.
+const MOST_UNCERTAINTY: f64 = 0.25;
+
+/// Prices both ways from the same slices, whichever of the two cases took them.
+pub fn complete(prices: &mut [Price], slices: &[Spans]) {
+    for price in prices.iter_mut().filter(|price| price.ns.is_some()) {
+        let way: fn(&Spans) -> f64 = match price.case.as_str() {
+            ENTRY => |spans| spans.way_in,
+            EXIT => |spans| spans.way_out,
+            _ => continue,
+        };
+        if let Some(crossing) = crossing(slices, way) {
+            set_figures(price, crossing);
+        }
+    }
+}
+
+/// What the stamps add to both ways together: one read of the user's clock, and one probe.
+fn overhead(spans: &Spans) -> f64 {
+    spans.user_clock + spans.between
+}
+
+fn crossing(slices: &[Spans], way: fn(&Spans) -> f64) -> Option<Crossing> {
+    let over = |figure: &dyn Fn(&Spans) -> f64| Sample::new(slices.iter().map(figure));
+    let corrected = |way: fn(&Spans) -> f64| over(&|spans| way(spans) - overhead(spans) / 2.0);
+    let own = corrected(way)?;
+    let sum =
+        corrected(|spans| spans.way_in)?.median() + corrected(|spans| spans.way_out)?.median();
+    let untraced = over(&|spans| spans.untraced)?.median();
+
+    // Each way holds at least one read of a clock. The rest could all lie on either side.
+    let unplaced = over(&|spans| overhead(spans) / 2.0 - spans.user_clock.min(spans.kernel_clock))?;
+    let noise = (own.quantile(0.75) - own.quantile(0.25)) / 2.0;
+    let uncertainty = unplaced.median().abs() + noise + (sum - untraced).abs();
+    let both_are_real = own.median().min(sum - own.median()) > 0.0;
+    Some(Crossing {
+        raw_ns: Nanos(over(&way)?.median()),
+        corrected_ns: Nanos(own.median()),
+        uncertainty_ns: Nanos(uncertainty),
+        sum_ns: Nanos(sum),
+        untraced_ns: Nanos(untraced),
+        resolved: both_are_real && uncertainty <= untraced * MOST_UNCERTAINTY,
+    })
+}
+
+/// Replaces the runner's figures, which are those of the whole traced call.
+fn set_figures(price: &mut Price, crossing: Crossing) {
+    let Crossing { corrected_ns: corrected, uncertainty_ns: uncertainty, .. } = crossing;
+    let whole = crossing.untraced_ns;
+    let (low, ns, high) = if corrected.0 > 0.0 && corrected < whole {
+        let (low, high) = (corrected - uncertainty, corrected + uncertainty);
+        (Nanos(low.0.max(0.0)), corrected, Nanos(high.0.min(whole.0)))
+    } else {
+        // The correction has failed, and all that is known is that a part is within the whole.
+        (Nanos(0.0), whole / 2.0, whole)
+    };
+    (price.low_ns, price.ns, price.high_ns) = (Some(low), Some(ns), Some(high));
+    (price.min_ns, price.p99_ns, price.relative) = (None, None, None);
+    if !crossing.resolved {
+        price.notes.push(
+            "the split cannot be resolved on this host, as the probes blur more than a quarter \
+             of the call: trust only the bounds"
+                .into(),
+        );
+    }
+    price.crossing = Some(crossing);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const CLOCK: f64 = 20.0;
+
+    /// A host whose ways take 120 and 80 ns, with probes that spend `before` and `after` their stamp.
+    fn prices(before: f64, after: f64, untraced: f64) -> [Price; 2] {
+        let spans = Spans {
+            way_in: 120.0 + CLOCK + before,
+            between: after + CLOCK + before,
+            way_out: after + CLOCK + 80.0,
+            user_clock: CLOCK,
+            kernel_clock: CLOCK,
+            untraced,
+        };
+        let price =
+            |case: &str| Price { case: case.into(), ns: Some(Nanos(1.0)), ..Price::default() };
+        let mut prices = [price(ENTRY), price(EXIT)];
+        complete(&mut prices, &[spans; 9]);
+        prices
+    }
+
+    fn figures(price: &Price) -> [f64; 3] {
+        [price.low_ns, price.ns, price.high_ns].map(|time| time.unwrap().0)
+    }
+
+    #[test]
+    fn light_probes_are_taken_out_and_the_sum_is_the_untraced_call() {
+        let [entry, exit] = prices(10.0, 10.0, 200.0);
+        assert_eq!((figures(&entry), figures(&exit)), ([110.0, 120.0, 130.0], [70.0, 80.0, 90.0]));
+        let crossing = entry.crossing.unwrap();
+        assert_eq!((crossing.raw_ns, crossing.sum_ns), (Nanos(150.0), Nanos(200.0)));
+        assert!(crossing.resolved && entry.notes.is_empty());
+    }
+
+    #[test]
+    fn the_bounds_hold_the_truth_wherever_the_probes_spend_their_time() {
+        for before in [0.0, 15.0, 70.0, 900.0] {
+            for after in [0.0, 15.0, 70.0, 900.0] {
+                for (price, truth) in prices(before, after, 200.0).iter().zip([120.0, 80.0]) {
+                    let [low, ns, high] = figures(price);
+                    assert!(low <= truth && truth <= high, "{before} {after}: {price:?}");
+                    assert!([0.0, low, ns, high, 200.0].is_sorted() && ns > 0.0, "{price:?}");
+                    assert_eq!(price.crossing.as_ref().unwrap().resolved, before + after <= 100.0);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_sum_that_misses_the_untraced_call_is_said_to_be_unresolved() {
+        for price in prices(10.0, 10.0, 130.0) {
+            assert_eq!(price.crossing.unwrap().uncertainty_ns, Nanos(80.0));
+            assert!(price.notes[0].contains("cannot be resolved"));
+        }
+    }
+}

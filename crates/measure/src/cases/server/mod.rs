@@ -1,0 +1,59 @@
+//! One echo service on loopback, with a thread for each connection and with coroutines.
+
+mod client;
+mod echo;
+
+use std::time::Duration;
+
+use ktoll_record::stats::Sample;
+use ktoll_record::{Nanos, Price, Service};
+
+use self::client::Client;
+pub use self::client::Served;
+use self::echo::Server;
+use crate::case::{Case, Per};
+use crate::placement::Placement;
+
+const CONNECTIONS: [u64; 3] = [1, 16, 128];
+const TIME: Duration = Duration::from_millis(2800);
+
+pub fn cases() -> Vec<Case> {
+    let threads = "An echo server on loopback with a thread for each connection";
+    let coroutines = "The same server as tokio tasks on one thread";
+    [
+        variants("server.threads", threads, echo::with_threads),
+        variants("server.coroutines", coroutines, echo::with_coroutines),
+    ]
+    .concat()
+}
+
+fn variants(name: &'static str, about: &'static str, server: Server) -> Vec<Case> {
+    let variant = |placement: Placement, connections| {
+        let case = Case::new(name, Per::Request, about, move |site| {
+            Client::start(site, placement, connections, server)
+        });
+        Case {
+            // The two servers take turns, so that they see the same host.
+            wave: Some("server".into()),
+            ..case.choosing(placement).with("connections", connections).experiment(TIME)
+        }
+    };
+    let placed = |placement| CONNECTIONS.map(|connections| variant(placement, connections));
+    [Placement::SameCpu, Placement::OtherCore].into_iter().flat_map(placed).collect()
+}
+
+/// Adds the rate, the latency and the server's own switches.
+pub fn complete(price: &mut Price, slices: &[&Served]) {
+    let latencies = Sample::new(slices.iter().flat_map(|slice| &slice.latencies).map(|it| it.0));
+    let switches: u64 = slices.iter().map(|slice| slice.server_switches).sum();
+    let figures = || {
+        let latencies = latencies?;
+        Some(Service {
+            requests_per_s: 1e9 / price.ns?.0,
+            latency_ns: Nanos(latencies.median()),
+            latency_p99_ns: Nanos(latencies.quantile(0.99)),
+            server_switches_per_request: switches as f64 / price.operations? as f64,
+        })
+    };
+    price.service = figures();
+}

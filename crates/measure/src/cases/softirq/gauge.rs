@@ -1,0 +1,131 @@
+//! Two ways to time softirqs: their tracepoints, or without privileges the packets' timestamps.
+#![allow(unsafe_code)]
+
+use std::os::fd::AsRawFd;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use ktoll_probe::SoftirqProbes;
+use ktoll_record::Nanos;
+
+use crate::cases::call::channel::Channel;
+use crate::experiment::{Outcome, Unavailable, check};
+use crate::site::Site;
+
+/// `SIOCGSTAMPNS`, which libc does not name.
+const LAST_PACKETS_STAMP: libc::Ioctl = 0x8907;
+
+/// Softirq time since the last reading.
+pub struct Spent {
+    /// `None` if some of them could not be timed.
+    pub softirqs: Option<u64>,
+    pub time: Nanos,
+    pub raw: Option<Nanos>,
+}
+
+pub enum Gauge {
+    Tracepoints(Box<SoftirqProbes>),
+    Timestamps(Timestamps),
+}
+
+/// The kernel stamps a packet as it queues it for the softirq, which ends before the send returns.
+pub struct Timestamps {
+    cpu: usize,
+    counted: u32,
+    returned_at: SystemTime,
+    time: Duration,
+    all_timed: bool,
+}
+
+impl Gauge {
+    pub fn best(site: &Site, channel: &Channel) -> Outcome<Self> {
+        if let Ok(probes) = SoftirqProbes::attach() {
+            return Ok(Self::Tracepoints(Box::new(probes)));
+        }
+        // Asking turns the stamps on. It fails, as no packet has come yet.
+        let _ = last_stamp(channel);
+        // A kernel worker completes that, and needs this CPU.
+        std::thread::sleep(Duration::from_millis(5));
+        Ok(Self::Timestamps(Timestamps {
+            cpu: site.main,
+            counted: count(site.main)?,
+            returned_at: UNIX_EPOCH,
+            time: Duration::ZERO,
+            all_timed: true,
+        }))
+    }
+
+    /// Call it as soon as a send returns.
+    #[inline(always)]
+    pub fn sent(&mut self) {
+        if let Self::Timestamps(stamps) = self {
+            stamps.returned_at = SystemTime::now();
+        }
+    }
+
+    /// Call it once that send's packets have been read.
+    pub fn received(&mut self, channel: &Channel) -> Outcome<()> {
+        if let Self::Timestamps(stamps) = self {
+            match stamps.returned_at.duration_since(last_stamp(channel)?) {
+                Ok(time) => stamps.time += time,
+                // The packet was stamped only when it was read.
+                Err(_) => stamps.all_timed = false,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn take(&mut self) -> Outcome<Spent> {
+        match self {
+            Self::Tracepoints(probes) => {
+                let totals = probes.take()?;
+                let time = totals.raw - totals.probes;
+                let softirqs = (time.0 > 0.0).then_some(totals.softirqs);
+                Ok(Spent { softirqs, time: Nanos(time.0.max(0.0)), raw: Some(totals.raw) })
+            }
+            Self::Timestamps(stamps) => {
+                let before = std::mem::replace(&mut stamps.counted, count(stamps.cpu)?);
+                let all_timed = std::mem::replace(&mut stamps.all_timed, true);
+                Ok(Spent {
+                    softirqs: all_timed.then_some(stamps.counted.wrapping_sub(before).into()),
+                    time: std::mem::take(&mut stamps.time).into(),
+                    raw: None,
+                })
+            }
+        }
+    }
+}
+
+fn last_stamp(channel: &Channel) -> Outcome<SystemTime> {
+    let mut stamp = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the request writes one `timespec`.
+    let result = unsafe { libc::ioctl(channel.reader.as_raw_fd(), LAST_PACKETS_STAMP, &mut stamp) };
+    check("ioctl(SIOCGSTAMPNS)", result)?;
+    Ok(UNIX_EPOCH + Duration::new(stamp.tv_sec as u64, stamp.tv_nsec as u32))
+}
+
+/// The NET_RX softirqs of one CPU since boot. The count wraps.
+fn count(cpu: usize) -> Outcome<u32> {
+    let table = std::fs::read_to_string("/proc/softirqs").ok();
+    table.and_then(|table| count_in(&table, cpu)).ok_or_else(|| {
+        Unavailable::new(
+            "softirqs cannot be counted without eBPF or /proc/softirqs",
+            "mount /proc, or run ktoll as root",
+        )
+    })
+}
+
+fn count_in(table: &str, cpu: usize) -> Option<u32> {
+    let (mut lines, heading) = (table.lines(), format!("CPU{cpu}"));
+    let column = lines.next()?.split_whitespace().position(|name| name == heading)?;
+    let row = lines.find_map(|line| line.trim_start().strip_prefix("NET_RX:"))?;
+    row.split_whitespace().nth(column)?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_cpu_is_found_by_its_heading() {
+        let table = "          CPU0   CPU2\n  NET_TX:    1      2\n  NET_RX:   30     40\n";
+        assert_eq!([0, 1, 2].map(|cpu| super::count_in(table, cpu)), [Some(30), None, Some(40)]);
+    }
+}

@@ -1,0 +1,111 @@
+//! Sends UDP packets over loopback, and reads each back at once.
+#![allow(unsafe_code)]
+
+use std::os::fd::AsRawFd;
+use std::time::{Duration, Instant};
+
+use ktoll_record::Nanos;
+use serde::{Deserialize, Serialize};
+
+use super::gauge::Gauge;
+use crate::cases::call::channel::Channel;
+use crate::experiment::{Experiment, Outcome, Slice, Unavailable, check};
+use crate::os::permits::no_workers;
+use crate::readings::Readings;
+use crate::site::Site;
+
+const PACKET_BYTES: usize = 64;
+/// The runner sizes a slice by its softirq time, which leaves out the pauses and the calls.
+const MOST_SENDS: u64 = 256;
+const MOST_PAUSED_SENDS: u64 = 2;
+
+#[derive(Clone, Copy)]
+pub struct Load {
+    pub pause: Duration,
+    /// The packets in one send.
+    pub burst: u64,
+}
+
+/// What one slice delivered.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Delivery {
+    /// 0 if they could not be told from other softirqs.
+    pub softirqs: u64,
+    pub packets: u64,
+    /// The time between the tracepoints, where those are used.
+    pub raw: Option<Nanos>,
+    pub wall: Nanos,
+}
+
+pub struct Traffic {
+    channel: Channel,
+    load: Load,
+    payload: Vec<u8>,
+    gauge: Gauge,
+}
+
+impl Traffic {
+    pub fn start(site: &Site, load: Load) -> Outcome<Self> {
+        site.permits.workers.then_some(()).ok_or_else(no_workers)?;
+        site.pin(site.main)?;
+        let channel = Channel::udp()?;
+        if load.burst > 1 {
+            cut_sends_into_packets(&channel)?;
+        }
+        let payload = vec![0; PACKET_BYTES * load.burst as usize];
+        Ok(Self { gauge: Gauge::best(site, &channel)?, channel, load, payload })
+    }
+
+    /// Returns the packets that arrived.
+    fn send_and_receive(&mut self) -> Outcome<u64> {
+        if !self.load.pause.is_zero() {
+            std::thread::sleep(self.load.pause);
+        }
+        rustix::io::write(&self.channel.writer, &self.payload)
+            .map_err(|error| Unavailable::failed("write", error))?;
+        self.gauge.sent();
+        let (mut packets, mut left) = (0, self.payload.len());
+        while left > 0 {
+            left -= self.channel.receive(&mut self.payload[..left])?;
+            packets += 1;
+        }
+        self.gauge.received(&self.channel)?;
+        Ok(packets)
+    }
+}
+
+impl Experiment for Traffic {
+    fn slice(&mut self, size: u64) -> Outcome<Slice> {
+        let sends =
+            size.min(if self.load.pause.is_zero() { MOST_SENDS } else { MOST_PAUSED_SENDS });
+        self.gauge.take()?;
+        let start = Instant::now();
+        let packets = (0..sends).map(|_| self.send_and_receive()).sum::<Outcome<u64>>()?;
+        let wall = start.elapsed().into();
+        let spent = self.gauge.take()?;
+        let softirqs = if spent.softirqs == Some(sends) { sends } else { 0 };
+        Ok(Slice {
+            elapsed: spent.time,
+            operations: softirqs,
+            readings: Some(Readings::Softirq(Delivery { softirqs, packets, raw: spent.raw, wall })),
+            ..Slice::default()
+        })
+    }
+}
+
+/// Loopback runs a softirq for each send, so only segmentation gives one several packets.
+fn cut_sends_into_packets(channel: &Channel) -> Outcome<()> {
+    let bytes = PACKET_BYTES as libc::c_int;
+    let (socket, length) = (channel.writer.as_raw_fd(), size_of_val(&bytes) as libc::socklen_t);
+    // SAFETY: the option is an int, and the pointer and length are those of one.
+    let result = unsafe {
+        libc::setsockopt(
+            socket,
+            libc::SOL_UDP,
+            libc::UDP_SEGMENT,
+            (&raw const bytes).cast(),
+            length,
+        )
+    };
+    check("setsockopt(UDP_SEGMENT)", result)
+}
