@@ -13,7 +13,10 @@ pub enum Readings {
 }
 
 /// Completes each price from the readings of its case, which `of_cases` gives in the same order.
-pub fn complete<'a>(prices: &mut [Price], of_cases: impl Iterator<Item = Vec<&'a Readings>>) {
+pub fn complete<'a>(
+    prices: &mut [Price],
+    of_cases: impl Iterator<Item = impl Iterator<Item = &'a Readings>>,
+) {
     let mut spans = Vec::new();
     for (price, readings) in prices.iter_mut().zip(of_cases) {
         let (mut deliveries, mut served) = (Vec::new(), Vec::new());
