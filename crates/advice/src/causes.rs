@@ -1,0 +1,93 @@
+//! Why a host's prices are what they are. `docs/explain.md` describes each cause.
+
+mod published;
+mod survey;
+mod verdict;
+
+mod audit;
+mod clocksource;
+mod context_tracking;
+mod cpu_quota;
+mod emulator;
+mod frequency_scaling;
+mod idle_states;
+mod idle_virtual_cpus;
+mod mitigations;
+mod page_table_isolation;
+mod placement;
+mod sandbox;
+mod scheduler_tunables;
+mod seccomp;
+mod security_modules;
+mod speculation_controls;
+mod timer_slack;
+mod tracers;
+
+use ktoll_record::{Cause, Explanation, NonCause, Record};
+
+use survey::Survey;
+use verdict::Verdict;
+
+/// Globs for the cases that [`explain`] reads. It does without any that a record lacks.
+pub const EXPLAIN_CASES: &[&str] = &[
+    "syscall.getuid",
+    "clock.monotonic",
+    "sleep.zero",
+    "sleep.zero-no-slack",
+    "switch.futex:thread,same-cpu",
+    "switch.futex:thread,other-core",
+    "switch.futex:process,any",
+    "cause",
+];
+
+type Rule = fn(&Survey) -> Verdict;
+
+/// Likely causes keep this order, which is that of their usual cost.
+const RULES: &[(&str, Rule)] = &[
+    ("emulator", emulator::judge),
+    ("sandbox", sandbox::judge),
+    ("tracers", tracers::judge),
+    ("cpu-quota", cpu_quota::judge),
+    ("clocksource", clocksource::judge),
+    ("page-table-isolation", page_table_isolation::judge),
+    ("mitigations", mitigations::judge),
+    ("speculation-controls", speculation_controls::judge),
+    ("context-tracking", context_tracking::judge),
+    ("audit", audit::judge),
+    ("seccomp", seccomp::judge),
+    ("idle-virtual-cpus", idle_virtual_cpus::judge),
+    ("idle-states", idle_states::judge),
+    ("placement", placement::judge),
+    ("frequency-scaling", frequency_scaling::judge),
+    ("scheduler-tunables", scheduler_tunables::judge),
+    ("security-modules", security_modules::judge),
+    ("timer-slack", timer_slack::judge),
+];
+
+/// Explains a price list from the record alone, or gives `None` for another kind of record.
+///
+/// Features are found by trying them, so the record's own are kept.
+pub fn explain(record: &Record) -> Option<Explanation> {
+    let survey =
+        Survey { host: &record.host, prices: record.prices()?, warnings: &record.warnings };
+    let (mut causes, mut ruled_out, mut undecided) = (Vec::new(), Vec::new(), Vec::new());
+    for (name, judge) in RULES {
+        let cause = (*name).to_owned();
+        match judge(&survey) {
+            Verdict::Found(found) => causes.push(Cause { cause, ..found }),
+            Verdict::RuledOut(note) => ruled_out.push(NonCause { cause, note }),
+            Verdict::Undecided(note) => {
+                undecided.push(NonCause { cause, note: note.map(Into::into) })
+            }
+        }
+    }
+    let cost = |cause: &Cause| cause.cost_ns.map_or(f64::NEG_INFINITY, |cost| cost.0);
+    causes.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
+    Some(Explanation {
+        causes: Some(causes),
+        ruled_out,
+        undecided,
+        standings: published::standings(survey.prices),
+        features: survey.prices.explanation.features.clone(),
+    })
+}

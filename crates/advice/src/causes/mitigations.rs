@@ -1,0 +1,40 @@
+//! Mitigations that run in system calls and context switches.
+
+use super::survey::Survey;
+use super::verdict::{ABSENT, UNKNOWN, Verdict, likely};
+
+/// These cost next to nothing there, concern only guests, or are causes of their own.
+const ELSEWHERE: &str = "gather_data_sampling ghostwrite itlb_multihit l1tf meltdown \
+                         spec_store_bypass spectre_v1 srbds vmscape";
+
+pub fn judge(survey: &Survey) -> Verdict {
+    let Some(reports) = &survey.host.mitigations else { return UNKNOWN };
+    let counted = reports.iter().filter(|(name, _)| !ELSEWHERE.split(' ').any(|it| it == *name));
+    let active: Vec<_> = counted
+        .filter_map(|(name, report)| Some(format!("{name} ({})", method(report)?)))
+        .collect();
+    if active.is_empty() {
+        return match survey.boot_option("mitigations") {
+            Some("off") => Verdict::RuledOut(Some("booted with mitigations=off".into())),
+            _ => ABSENT,
+        };
+    }
+    likely(
+        format!(
+            "The kernel guards against processor flaws in calls and switches: {}. On one \
+             published Xeon, mitigations took a call from 78 to 239 ns.",
+            active.join(", ")
+        ),
+        "Make fewer calls, or move to a newer processor. A boot with mitigations=off gives their cost.",
+        "With mitigations=off, programs can read the kernel's memory and each other's. Use it \
+         only where all code is trusted.",
+    )
+}
+
+/// The first thing that a report says the kernel does.
+fn method(report: &str) -> Option<&str> {
+    // Without new microcode the kernel pays for the attempt and stays vulnerable.
+    let attempt = || report.strip_prefix("Vulnerable: ").filter(|it| it.contains("no microcode"));
+    let method = report.strip_prefix("Mitigation: ").or_else(attempt)?.split([';', ':']).next()?;
+    (!["TSX disabled", "SMT disabled", "None"].contains(&method)).then_some(method)
+}

@@ -1,0 +1,74 @@
+//! The host's place among those whose prices others have published.
+//!
+//! Each row of the data names its author and article.
+
+use std::collections::BTreeSet;
+
+use ktoll_record::stats::Sample;
+use ktoll_record::{Nanos, Prices, Standing};
+use serde::Deserialize;
+
+use super::survey::Figure;
+
+const DATA: &str = include_str!("../../data/published-prices.csv");
+
+const FAST: f64 = 2.0 / 3.0;
+const SLOW: f64 = 2.0;
+
+/// An operation, the cases that stand for it equally, and their variant.
+type Operation = (&'static str, &'static [&'static str], &'static [(&'static str, &'static str)]);
+
+const OPERATIONS: &[Operation] = &[
+    ("system call", &["syscall.getuid", "syscall.gettid"], &[]),
+    ("clock reading", &["clock.monotonic"], &[]),
+    ("context switch", &["switch.futex"], &[("tasks", "process"), ("placement", "any")]),
+];
+
+#[derive(Deserialize)]
+struct Row {
+    cpu: String,
+    case: String,
+    params: String,
+    ns: f64,
+    source: String,
+}
+
+pub fn standings(prices: &Prices) -> Vec<Standing> {
+    let rows: Result<Vec<Row>, _> =
+        csv::Reader::from_reader(DATA.as_bytes()).deserialize().collect();
+    let rows = rows.expect("the data is part of the program, and tested");
+    OPERATIONS.iter().filter_map(|operation| standing(prices, &rows, operation)).collect()
+}
+
+fn standing(prices: &Prices, rows: &[Row], operation: &Operation) -> Option<Standing> {
+    let &(operation, cases, params) = operation;
+    let Figure { ns, price } = cases.iter().find_map(|case| Figure::find(prices, case, params))?;
+    let alike = |row: &&Row| {
+        let variant = row.params.split_whitespace().filter_map(|pair| pair.split_once('='));
+        cases.contains(&row.case.as_str()) && variant.eq(params.iter().copied())
+    };
+    let rows: Vec<_> = rows.iter().filter(alike).collect();
+    let sample = Sample::new(rows.iter().map(|row| row.ns))?;
+    let distance = |row: &Row| (row.ns / ns.0).ln().abs();
+    let nearest = rows.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
+    let verdict = match ns.0 / sample.median() {
+        ..=FAST => "fast",
+        SLOW.. => "slow",
+        _ => "typical",
+    };
+    Some(Standing {
+        operation: operation.to_owned(),
+        case: price.case.clone(),
+        params: price.params.clone(),
+        ns,
+        verdict: verdict.to_owned(),
+        hosts: rows.len(),
+        faster_hosts: rows.iter().filter(|row| row.ns < ns.0).count(),
+        lowest_ns: Nanos(sample.min()),
+        median_ns: Nanos(sample.median()),
+        highest_ns: Nanos(sample.max()),
+        nearest_cpu: nearest.cpu.clone(),
+        nearest_ns: Nanos(nearest.ns),
+        sources: Vec::from_iter(BTreeSet::from_iter(rows.iter().map(|row| row.source.clone()))),
+    })
+}

@@ -1,0 +1,46 @@
+//! Tracers on system calls or context switches.
+
+use super::survey::Survey;
+use super::verdict::{ABSENT, Verdict, likely};
+
+/// Enabling the `syscalls` group enables hundreds of events.
+const MOST_NAMES: usize = 3;
+
+pub fn judge(survey: &Survey) -> Verdict {
+    let tracers = &survey.host.tracers;
+    let mut found = Vec::new();
+    if tracers.ptrace == Some(true) {
+        let evidence = "ktoll ran under ptrace, which can stop it twice for each call.";
+        found.push((evidence.to_owned(), "Run outside strace or the debugger."));
+    }
+    if let Some(names) = names(&tracers.ebpf) {
+        found.push((
+            format!("eBPF programs are attached to {names}. Every process pays, traced or not."),
+            "Find their owner with `bpftool link`, and stop it.",
+        ));
+    }
+    if let Some(names) = names(&tracers.ftrace) {
+        found.push((
+            format!("ftrace is tracing {names}."),
+            "In /sys/kernel/tracing and its instances, empty set_event and write nop to \
+             current_tracer.",
+        ));
+    }
+    if found.is_empty() {
+        return match (&tracers.ebpf, tracers.ptrace) {
+            (Some(_), Some(_)) => ABSENT,
+            _ => Verdict::Undecided(Some("needs root, outside any container")),
+        };
+    }
+    let (evidence, remedy): (Vec<_>, Vec<_>) = found.into_iter().unzip();
+    let risk = "Whatever relies on the tracer, such as a security agent, goes blind.";
+    likely(evidence.join(" "), remedy.join(" "), risk)
+}
+
+fn names(names: &Option<Vec<String>>) -> Option<String> {
+    let names = names.as_ref().filter(|names| !names.is_empty())?;
+    Some(match names.split_at_checked(MOST_NAMES) {
+        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
+    })
+}

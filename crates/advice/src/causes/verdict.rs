@@ -1,0 +1,33 @@
+//! What a rule concludes.
+
+use ktoll_record::{Cause, Certainty, Nanos};
+
+pub enum Verdict {
+    Found(Cause),
+    /// With what it would cost or how it was ruled out, where that is worth reading.
+    RuledOut(Option<String>),
+    /// With what would decide it, if that is more than a fuller record.
+    Undecided(Option<&'static str>),
+}
+
+pub const ABSENT: Verdict = Verdict::RuledOut(None);
+pub const UNKNOWN: Verdict = Verdict::Undecided(None);
+
+/// A cause that is in force, with no measured cost.
+pub fn likely(evidence: impl Into<String>, remedy: impl Into<String>, risk: &str) -> Verdict {
+    let (evidence, remedy, risk) = (evidence.into(), remedy.into(), risk.to_owned());
+    Verdict::Found(Cause { evidence, remedy, risk, ..Cause::default() })
+}
+
+impl Verdict {
+    /// Makes the cause a measured one, if an experiment gave its cost.
+    pub fn costing(self, cost_ns: Option<Nanos>, per: &str) -> Self {
+        match self {
+            Self::Found(cause) if cost_ns.is_some() => {
+                let per = Some(per.to_owned());
+                Self::Found(Cause { certainty: Certainty::Measured, cost_ns, per, ..cause })
+            }
+            other => other,
+        }
+    }
+}

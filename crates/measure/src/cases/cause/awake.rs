@@ -1,0 +1,71 @@
+//! A hand-off between cores that are never idle.
+//!
+//! During a slice each core has a thread that spins under `SCHED_IDLE`. It gives way to the
+//! hand-off at once, but keeps the core out of its idle states and a virtual one from halting.
+#![allow(unsafe_code)]
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::thread::{self, Thread};
+
+use crate::case::{Case, Per};
+use crate::experiment::{Experiment, Outcome, Slice, Unavailable, check};
+use crate::site::Site;
+
+pub fn cases() -> Vec<Case> {
+    let base = super::futex_hand_off("thread", "other-core");
+    let about = "A futex hand-off between threads on two cores that are kept from idling";
+    vec![Case::new("cause.awake-cpus", Per::Switch, about, move |site| {
+        let hand_off = (base.set_up)(site, &base.params)?;
+        let spin = Arc::new(AtomicBool::new(false));
+        let spinners =
+            [spinner(site, site.main, &spin)?, spinner(site, site.other_core.clone()?, &spin)?];
+        Ok(Awake { hand_off, spin, spinners })
+    })]
+}
+
+struct Awake {
+    hand_off: Box<dyn Experiment>,
+    spin: Arc<AtomicBool>,
+    /// They end with the process, which a hand-off always has to itself.
+    spinners: [Thread; 2],
+}
+
+impl Experiment for Awake {
+    fn slice(&mut self, size: u64) -> Outcome<Slice> {
+        self.spin.store(true, Relaxed);
+        self.spinners.iter().for_each(Thread::unpark);
+        let slice = self.hand_off.slice(size);
+        self.spin.store(false, Relaxed);
+        // Whether the host is otherwise idle says nothing about these CPUs.
+        Ok(Slice { crossed_cpus: None, ..slice? })
+    }
+}
+
+fn spinner(site: &Site, cpu: usize, spin: &Arc<AtomicBool>) -> Outcome<Thread> {
+    let (site, spin, (started, start)) = (site.clone(), Arc::clone(spin), mpsc::channel());
+    let body = move || {
+        let placed = site.pin(cpu).and_then(|()| take_lowest_priority());
+        if started.send(placed.clone()).is_err() || placed.is_err() {
+            return;
+        }
+        loop {
+            thread::park();
+            // Without `pause`, which a hypervisor may answer by taking the CPU away.
+            #[allow(clippy::missing_spin_loop)]
+            while spin.load(Relaxed) {}
+        }
+    };
+    let thread = thread::Builder::new().stack_size(128 << 10).spawn(body);
+    let thread = thread.map_err(|error| Unavailable::failed("clone", error))?;
+    start.recv().expect("the thread reports before it ends")?;
+    Ok(thread.thread().clone())
+}
+
+fn take_lowest_priority() -> Outcome<()> {
+    let priority = 0_i32;
+    // SAFETY: the kernel's `sched_param` is this one integer, which outlives the call.
+    check("sched_setscheduler", unsafe {
+        libc::syscall(libc::SYS_sched_setscheduler, 0, libc::SCHED_IDLE, &raw const priority)
+    })
+}
