@@ -1,0 +1,103 @@
+//! What a machine's switches and softirqs cost it.
+
+mod history;
+
+use ktoll_record::{Activity, Baseline, Figures, Nanos, Origin, Prices, SwitchPrice};
+
+pub use self::history::History;
+use crate::pricing;
+
+/// The unit of CPU time in `/proc/stat`.
+const TICK: Nanos = Nanos(1e7);
+/// With fewer ticks, rounding alone is over a tenth of the figure.
+const FEWEST_TICKS: f64 = 10.0;
+/// Fewer softirqs than this share above the baseline's may be the baseline's own drift.
+const LEAST_EXCESS: f64 = 0.1;
+
+const TOO_FEW_TICKS: &str = "The time of a softirq is unavailable: /proc counts it in ticks of \
+    10 ms, and fewer than 10 went to softirqs. Watch for longer, or under more load.";
+const TOO_NEAR_BASELINE: &str = "The time of a softirq net of the baseline is unavailable: the \
+    difference is too small for /proc's ticks of 10 ms. Add load, or record a longer baseline.";
+const NO_PRICE: &str = "The cost of switching is unavailable, as a switch has no price. \
+    `ktoll measure 'switch.*'` says why, and --prices takes a saved price list.";
+
+/// Works out what the switches cost, in every figure of `activity`, at the prices from `origin`.
+///
+/// A share needs the number of CPUs. If `prices` has no price for a switch, a note says so.
+pub fn price_switching(activity: &mut Activity, prices: &Prices, origin: &Origin) {
+    let price = switch_price(prices);
+    for figures in all_figures(activity) {
+        let cpus = figures.context_switches_per_s.zip(price).map(|(rate, ns)| rate * ns.0 / 1e9);
+        figures.switching_cpus = cpus;
+        figures.switching_share = cpus.zip(figures.cpus).and_then(|(part, all)| ratio(part, all));
+    }
+    activity.switch_price = price.map(|ns| SwitchPrice { ns, origin: origin.clone() });
+    set_note(activity, NO_PRICE, price.is_none());
+}
+
+/// The price that [`price_switching`] takes from a list.
+pub fn switch_price(prices: &Prices) -> Option<Nanos> {
+    pricing::switch(prices).filter(|ns| ns.0 > 0.0)
+}
+
+/// A run on an idle machine as a baseline, if it has the time and the count of softirqs.
+pub fn baseline(idle: &Activity, origin: Origin) -> Option<Baseline> {
+    Some(Baseline {
+        duration_ns: idle.summary.duration_ns.filter(|time| time.0 > 0.0)?,
+        softirqs_per_s: idle.summary.softirqs_per_s?,
+        softirq_ticks: idle.summary.softirq_ticks?,
+        origin,
+    })
+}
+
+/// Works out the time of a softirq wherever there are enough ticks for it.
+///
+/// The baseline is the whole machine's, so single CPUs get no net time.
+pub fn time_softirqs(activity: &mut Activity, baseline: Option<&Baseline>) {
+    for figures in all_figures(activity) {
+        let time = figures.softirq_ticks.map(|ticks| ticks as f64).filter(|t| *t >= FEWEST_TICKS);
+        let time = time.map(|ticks| TICK.0 * ticks);
+        let capacity = figures.duration_ns.zip(figures.cpus).map(|(time, cpus)| time.0 * cpus);
+        figures.softirq_share = time.zip(capacity).and_then(|(time, all)| ratio(time, all));
+        figures.softirq_ns = time.zip(softirqs(figures)).and_then(|(t, n)| ratio(t, n)).map(Nanos);
+    }
+    let samples = activity.samples.iter_mut().map(|sample| &mut sample.figures);
+    for figures in samples.chain([&mut activity.summary]) {
+        figures.softirq_net_ns = baseline.and_then(|baseline| net_time(figures, baseline));
+    }
+    activity.baseline = baseline.cloned();
+
+    let Figures { softirqs_per_s, softirq_ns, softirq_net_ns, .. } = activity.summary;
+    set_note(activity, TOO_FEW_TICKS, softirqs_per_s.is_some() && softirq_ns.is_none());
+    let no_net = baseline.is_some() && softirq_ns.is_some() && softirq_net_ns.is_none();
+    set_note(activity, TOO_NEAR_BASELINE, no_net);
+}
+
+fn net_time(figures: &Figures, baseline: &Baseline) -> Option<Nanos> {
+    let scale = figures.duration_ns? / baseline.duration_ns;
+    let ticks = figures.softirq_ticks? as f64 - baseline.softirq_ticks as f64 * scale;
+    let idle_count = baseline.softirqs_per_s * figures.duration_ns?.0 / 1e9;
+    let count = softirqs(figures)? - idle_count;
+    // A baseline that is stretched to fit has its rounding stretched too.
+    let resolved = ticks >= FEWEST_TICKS * scale.max(1.0) && count > idle_count * LEAST_EXCESS;
+    resolved.then(|| TICK * ticks / count)
+}
+
+fn softirqs(figures: &Figures) -> Option<f64> {
+    Some(figures.softirqs_per_s? * figures.duration_ns?.0 / 1e9)
+}
+
+fn ratio(part: f64, whole: f64) -> Option<f64> {
+    (whole > 0.0).then(|| part / whole)
+}
+
+fn all_figures(activity: &mut Activity) -> impl Iterator<Item = &mut Figures> {
+    let cpus = activity.per_cpu.iter_mut().map(|cpu| &mut cpu.figures);
+    let samples = activity.samples.iter_mut().map(|sample| &mut sample.figures);
+    cpus.chain(samples).chain([&mut activity.summary])
+}
+
+fn set_note(activity: &mut Activity, note: &str, applies: bool) {
+    activity.notes.retain(|other| other != note);
+    activity.notes.extend(applies.then(|| note.to_owned()));
+}
