@@ -41,6 +41,11 @@ impl Root {
         Some(File::open(self.folder.join(path)).ok()?.take(MAX_FILE_BYTES))
     }
 
+    /// A file to keep, and to read again from its start.
+    pub fn file(&self, path: impl AsRef<Path>) -> Option<File> {
+        File::open(self.folder.join(path)).ok()
+    }
+
     /// Whether the path is there, or `None` if it is closed to this process.
     pub fn has(&self, path: impl AsRef<Path>) -> Option<bool> {
         match File::open(self.folder.join(path)) {

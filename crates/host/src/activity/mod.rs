@@ -1,0 +1,101 @@
+//! What the machine does between two moments, from `/proc`.
+
+mod apportion;
+mod counters;
+mod figures;
+mod process_clock;
+mod processes;
+mod thread;
+
+use std::time::Duration;
+
+use ktoll_record::{Activity, CpuActivity};
+use rustix::time::{ClockId, clock_gettime};
+
+use self::counters::Counters;
+use self::processes::Processes;
+use crate::root::Root;
+
+const NO_SOFTIRQS: &str = "Softirqs are unavailable: /proc/softirqs cannot be read. \
+    Run ktoll outside the container or sandbox that hides it.";
+const NO_INTERRUPTS: &str = "Interrupts for each CPU are unavailable: /proc/interrupts cannot be \
+    read. Run ktoll outside the container or sandbox that hides it.";
+const NO_CPU_SWITCHES: &str = "Switches for each CPU are unavailable at times: this kernel has no \
+    /proc/schedstat, and the threads that were read explain too few of the switches. \
+    A kernel with CONFIG_SCHEDSTATS gives them always.";
+
+/// `/proc/stat` is missing, or lacks the count of context switches.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read the kernel's counters from /proc/stat; mount /proc, without subset=pid")]
+#[non_exhaustive]
+pub struct NoCountersError;
+
+/// Reads the kernel's counters again and again, and gives the rates in between.
+pub struct ActivitySampler {
+    root: Root,
+    last: Counters,
+    last_at: Duration,
+    processes: Option<Processes>,
+}
+
+impl ActivitySampler {
+    /// Takes the first reading.
+    ///
+    /// With `processes` it follows those too, and keeps up to 4,096 files open for the busy ones,
+    /// as far as the limit on descriptors allows.
+    pub fn start(processes: bool) -> Result<Self, NoCountersError> {
+        Self::start_at(Root::live(), processes, since_boot)
+    }
+
+    /// What happened since the last reading, with every process that switched.
+    pub fn sample(&mut self) -> Result<Activity, NoCountersError> {
+        self.sample_at(since_boot())
+    }
+
+    pub(crate) fn start_at(
+        root: Root,
+        processes: bool,
+        clock: impl Fn() -> Duration,
+    ) -> Result<Self, NoCountersError> {
+        // This first, slow scan stays out of the first interval.
+        let processes = processes.then(|| Processes::start(&root, clock()));
+        let last_at = clock();
+        let last = Counters::read(&root).ok_or(NoCountersError)?;
+        Ok(Self { root, last, last_at, processes })
+    }
+
+    pub(crate) fn sample_at(&mut self, now: Duration) -> Result<Activity, NoCountersError> {
+        let counters = Counters::read(&self.root).ok_or(NoCountersError)?;
+        let elapsed = now.saturating_sub(self.last_at).max(Duration::from_nanos(1));
+        let change = counters.since(&self.last);
+        (self.last, self.last_at) = (counters, now);
+
+        let has_timeslices = change.cpus.values().all(|cpu| cpu.timeslices.is_some());
+        let scan = self.processes.as_mut().map(|all| all.scan(&self.root, now, !has_timeslices));
+        let scan = scan.unwrap_or_default();
+        let switches = apportion::switches(&change, &scan.switches_by_cpu);
+        let per_cpu = change.cpus.iter().map(|(&cpu, its)| {
+            let switches = switches.as_ref().map(|switches| switches[&cpu]);
+            CpuActivity { cpu, figures: figures::of_cpu(its, switches, elapsed) }
+        });
+        let notes = [
+            change.softirqs.is_none().then_some(NO_SOFTIRQS),
+            (!change.has_cpu_interrupts).then_some(NO_INTERRUPTS),
+            (switches.is_none() && self.processes.is_some()).then_some(NO_CPU_SWITCHES),
+            self.processes.as_ref().and_then(|all| all.limit),
+        ];
+        Ok(Activity {
+            source: "proc".to_owned(),
+            summary: figures::of_machine(&change, elapsed),
+            per_cpu: per_cpu.collect(),
+            processes: scan.processes,
+            notes: notes.into_iter().flatten().map(str::to_owned).collect(),
+            ..Activity::default()
+        })
+    }
+}
+
+/// The clock that tasks' start times are on.
+fn since_boot() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::Boottime)).unwrap_or_default()
+}

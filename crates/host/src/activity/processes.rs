@@ -1,0 +1,134 @@
+//! Every process's switches, as the sum of its threads'.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::Duration;
+
+use ktoll_record::ProcessActivity;
+
+use super::process_clock::ProcessClock;
+use super::thread::{Reader, Round, Thread};
+use crate::root::{Root, field};
+
+const HIDDEN: &str = "Other users' processes are hidden (/proc has hidepid), though the totals \
+    count them. Run as root, or in the group that the mount's gid option names.";
+const NAMESPACED: &str = "Only the processes of this PID namespace are listed, though the totals \
+    count the whole machine. Run ktoll in the host's PID namespace to see them all.";
+
+/// The kernel gives the first PID namespace a fixed number.
+const FIRST_NAMESPACE: &str = "pid:[4026531836]";
+
+pub(super) struct Processes {
+    /// Why some processes cannot be seen.
+    pub limit: Option<&'static str>,
+    known: HashMap<u32, Process>,
+    reader: Reader,
+    /// Whether ids in `/proc` mean the same to system calls, which they may not in a container.
+    shares_ids: bool,
+    round: Round,
+}
+
+#[derive(Default)]
+struct Process {
+    clock: Option<ProcessClock>,
+    ran_ns: Option<i64>,
+    threads: BTreeMap<u32, Thread>,
+}
+
+/// The switches between two scans.
+#[derive(Default)]
+pub(super) struct Scan {
+    /// Those that switched, the most first.
+    pub processes: Vec<ProcessActivity>,
+    /// By the CPU that each thread last ran on.
+    pub switches_by_cpu: BTreeMap<usize, u64>,
+}
+
+impl Processes {
+    pub fn start(root: &Root, now: Duration) -> Self {
+        let status = root.ask(|| root.text("proc/self/status")).unwrap_or_default();
+        let shares_ids = field(&status, "NSpid", ':').is_some_and(|ids| !ids.contains('\t'));
+        let namespace = root.ask(|| std::fs::read_link("/proc/self/ns/pid").ok());
+        let limit = if root.text("proc/1/status").is_none() {
+            Some(HIDDEN)
+        } else {
+            let nested = namespace.is_some_and(|name| name.as_os_str() != FIRST_NAMESPACE);
+            (shares_ids && nested).then_some(NAMESPACED)
+        };
+        let round = Round { number: 0, last_at: None, needs_cpus: true };
+        let reader = Reader::new(root);
+        let mut processes = Self { limit, known: HashMap::new(), reader, shares_ids, round };
+        processes.scan(root, now, true);
+        processes
+    }
+
+    pub fn scan(&mut self, root: &Root, now: Duration, needs_cpus: bool) -> Scan {
+        self.round.needs_cpus = needs_cpus;
+        let elapsed = now.saturating_sub(self.round.last_at.unwrap_or_default());
+        let seconds = elapsed.as_secs_f64().max(1e-9);
+        let mut scan = Scan::default();
+        let pids = ids(root, "proc");
+        let mut before = std::mem::replace(&mut self.known, HashMap::with_capacity(pids.len()));
+        for pid in pids {
+            let mut process = before.remove(&pid).unwrap_or_else(|| Process {
+                clock: self.shares_ids.then(|| ProcessClock::of(pid)).flatten(),
+                ..Process::default()
+            });
+            // A process that has not run has not switched.
+            let ran_ns = process.clock.and_then(ProcessClock::read);
+            if ran_ns.is_none() || ran_ns != process.ran_ns {
+                process.ran_ns = ran_ns;
+                let Some(activity) = self.read(root, pid, &mut process, seconds, &mut scan) else {
+                    continue;
+                };
+                scan.processes.extend((activity.switches_per_s() > 0.0).then_some(activity));
+            }
+            self.known.insert(pid, process);
+        }
+        scan.processes.sort_by(|a, b| b.switches_per_s().total_cmp(&a.switches_per_s()));
+        self.round.number = self.round.number.wrapping_add(1);
+        self.round.last_at = Some(now);
+        scan
+    }
+
+    /// `None` if the process is gone or hidden.
+    fn read(
+        &mut self,
+        root: &Root,
+        pid: u32,
+        process: &mut Process,
+        seconds: f64,
+        scan: &mut Scan,
+    ) -> Option<ProcessActivity> {
+        let mut before = std::mem::take(&mut process.threads);
+        let mut read = |tid| self.reader.read(root, (pid, tid), before.remove(&tid), self.round);
+        let mut leader = read(pid)?;
+        let mut activity = ProcessActivity {
+            pid,
+            started_ns: Some(leader.thread.started.into()),
+            name: std::mem::take(&mut leader.name),
+            threads: Some(leader.threads),
+            ..ProcessActivity::default()
+        };
+        let tids =
+            if leader.threads > 1 { ids(root, &format!("proc/{pid}/task")) } else { Vec::new() };
+        let others = tids.into_iter().filter(|&tid| tid != pid);
+        let others = others.filter_map(|tid| Some((tid, read(tid)?)));
+        for (tid, reading) in [(pid, leader)].into_iter().chain(others) {
+            let [voluntary, involuntary] = reading.switches;
+            activity.voluntary_per_s += voluntary as f64 / seconds;
+            activity.involuntary_per_s += involuntary as f64 / seconds;
+            *scan.switches_by_cpu.entry(reading.thread.cpu).or_default() += voluntary + involuntary;
+            process.threads.insert(tid, reading.thread);
+        }
+        Some(activity)
+    }
+}
+
+fn ids(root: &Root, folder: &str) -> Vec<u32> {
+    let names = root.names(folder).unwrap_or_default();
+    let mut ids: Vec<_> = names.iter().filter_map(|name| name.parse().ok()).collect();
+    // A folder that changes while it is listed can give an entry twice.
+    ids.sort_unstable();
+    ids.dedup();
+    ids
+}

@@ -1,0 +1,161 @@
+//! One thread's switches, from its `status` and `stat` files.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::process::{Resource, getrlimit};
+
+use super::counters::advance;
+use crate::root::Root;
+
+/// Each open file pins about 5 KiB of the kernel's memory.
+const MOST_OPEN_FILES: u64 = 4096;
+const SPARE_DESCRIPTORS: u64 = 128;
+/// A `status` file with the most groups that a task can have is under this.
+const MAX_FILE_BYTES: usize = 1 << 20;
+/// The unit of a start time in `stat`.
+const TICK: Duration = Duration::from_millis(10);
+/// A thread that switches less than this in a scan is asked for its CPU only now and then.
+const BUSY_SWITCHES: u64 = 50;
+const SCANS_BETWEEN_PLACINGS: u32 = 8;
+
+pub(super) struct Thread {
+    /// Since boot. A thread that reuses an id has another.
+    pub started: Duration,
+    /// Where it last ran.
+    pub cpu: usize,
+    /// Voluntary and involuntary, since it started.
+    switches: [u64; 2],
+    /// An open file stays with its thread, and fails when that is gone.
+    status: Option<(File, Arc<()>)>,
+}
+
+pub(super) struct Reading {
+    pub thread: Thread,
+    pub name: String,
+    /// How many threads its process has.
+    pub threads: u64,
+    /// Voluntary and involuntary, since the last scan.
+    pub switches: [u64; 2],
+}
+
+/// What holds for all the threads of one scan.
+#[derive(Clone, Copy)]
+pub(super) struct Round {
+    pub number: u32,
+    /// When the last scan began, if there was one.
+    pub last_at: Option<Duration>,
+    pub needs_cpus: bool,
+}
+
+pub(super) struct Reader {
+    buffer: Vec<u8>,
+    /// Each file that is kept open holds a clone, which counts them.
+    open_files: Arc<()>,
+    most_open_files: usize,
+}
+
+impl Reader {
+    pub fn new(root: &Root) -> Self {
+        let limit = root.ask(|| Some(getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)));
+        let room = limit.unwrap_or(0).saturating_sub(SPARE_DESCRIPTORS).min(MOST_OPEN_FILES);
+        Self { buffer: vec![0; 4096], open_files: Arc::new(()), most_open_files: room as usize }
+    }
+
+    /// `old` is what had this id in the last scan. `None` if the thread is gone or hidden.
+    pub fn read(
+        &mut self,
+        root: &Root,
+        (pid, tid): (u32, u32),
+        mut old: Option<Thread>,
+        round: Round,
+    ) -> Option<Reading> {
+        let open = |name: &str| root.file(format!("proc/{pid}/task/{tid}/{name}"));
+        let mut kept = old.as_mut().and_then(|old| old.status.take());
+        let through_kept = kept.as_ref().and_then(|(file, _)| Status::parse(self.bytes(file)?));
+        let surely_the_same = through_kept.is_some();
+        let status = match through_kept {
+            Some(status) => status,
+            None => {
+                let file = open("status")?;
+                let status = Status::parse(self.bytes(&file)?)?;
+                // Most threads are read once, and then sleep or end.
+                let keep =
+                    old.is_some() && Arc::strong_count(&self.open_files) <= self.most_open_files;
+                kept = keep.then(|| (file, self.open_files.clone()));
+                status
+            }
+        };
+
+        let moved = |old: &Thread| {
+            [0, 1].map(|i| advance(old.switches[i], status.switches[i]).unwrap_or(0))
+        };
+        let stat_can_wait = |old: &&Thread| {
+            let its_turn = round.number.wrapping_add(tid).is_multiple_of(SCANS_BETWEEN_PLACINGS);
+            let place =
+                round.needs_cpus && (its_turn || moved(old).iter().sum::<u64>() >= BUSY_SWITCHES);
+            old.switches == status.switches || surely_the_same && !place
+        };
+        let (started, cpu) = match old.as_ref().filter(stat_can_wait) {
+            Some(old) => (old.started, old.cpu),
+            None => parse_stat(self.bytes(&open("stat")?)?)?,
+        };
+        let switches = match old.filter(|old| old.started == started) {
+            Some(old) => moved(&old),
+            None if round.last_at.is_some_and(|last| started + TICK >= last) => status.switches,
+            // It is older than the last scan, and when it made its switches is unknown.
+            None => [0, 0],
+        };
+        let thread = Thread { started, cpu, switches: status.switches, status: kept };
+        Some(Reading { thread, name: status.name, threads: status.threads, switches })
+    }
+
+    /// The kernel makes these files in one piece, so a read that leaves room has all of one.
+    fn bytes(&mut self, file: &File) -> Option<&[u8]> {
+        while self.buffer.len() <= MAX_FILE_BYTES {
+            let length = file.read_at(&mut self.buffer, 0).ok()?;
+            if length < self.buffer.len() {
+                return Some(&self.buffer[..length]);
+            }
+            self.buffer.resize(length * 2, 0);
+        }
+        None
+    }
+}
+
+struct Status {
+    name: String,
+    threads: u64,
+    switches: [u64; 2],
+}
+
+impl Status {
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let (name, rest) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')?);
+        let name = String::from_utf8_lossy(name.strip_prefix(b"Name:\t")?);
+        // The kernel escapes just these two.
+        let pieces: Vec<_> = name.split(r"\\").map(|piece| piece.replace(r"\n", "\n")).collect();
+        let rest = std::str::from_utf8(rest).ok()?;
+        let number = |key: &str| rest.rsplit_once(key)?.1.lines().next()?.trim().parse().ok();
+        Some(Self {
+            name: pieces.join(r"\"),
+            threads: number("\nThreads:")?,
+            switches: [
+                number("\nvoluntary_ctxt_switches:")?,
+                number("\nnonvoluntary_ctxt_switches:")?,
+            ],
+        })
+    }
+}
+
+/// The start time and the last CPU, which are fields 22 and 39 in proc_pid_stat(5).
+fn parse_stat(bytes: &[u8]) -> Option<(Duration, usize)> {
+    // The second field is the name in brackets, which may hold anything.
+    let after_name = &bytes[bytes.iter().rposition(|&byte| byte == b')')? + 1..];
+    let mut fields = std::str::from_utf8(after_name).ok()?.split_ascii_whitespace();
+    let ticks: u64 = fields.nth(19)?.parse().ok()?;
+    let started = Duration::from_millis(ticks.checked_mul(TICK.as_millis() as u64)?);
+    Some((started, fields.nth(16)?.parse().ok()?))
+}
