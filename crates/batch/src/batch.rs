@@ -39,12 +39,16 @@ impl<'a> Batch<'a> {
     /// Runs the calls. Each has its own result: see [`Self::get`] and [`Self::check`].
     ///
     /// When this returns, the kernel holds none of the buffers.
+    #[inline(always)]
     pub fn run(&mut self) {
-        for (_, held) in &mut self.held {
-            *held = None;
+        let holds = !self.held.is_empty();
+        if holds {
+            self.release();
         }
         self.engine.run(&self.steps, &mut self.results);
-        self.adopt();
+        if holds {
+            self.adopt();
+        }
     }
 
     /// The number of calls.

@@ -34,6 +34,15 @@ impl<'b> Entries<'b> {
         self.at_end
     }
 
+    /// The next entry after `*cursor` bytes of records, for the C ABI. It moves the cursor.
+    #[doc(hidden)]
+    pub fn at_cursor(&self, cursor: &mut usize) -> Option<Entry<'b>> {
+        let mut rest = Self::new(self.records.get(*cursor..)?);
+        let entry = rest.next();
+        *cursor = self.records.len() - rest.records.len();
+        entry
+    }
+
     /// The buffer may have been overwritten since, so no length in it is trusted.
     fn next_record(&mut self) -> Option<Entry<'b>> {
         let len = u16::from_ne_bytes(*self.records.get(16..)?.first_chunk()?);

@@ -38,6 +38,8 @@ pub mod kind;
 mod mapping;
 mod memory;
 mod program;
+#[doc(hidden)]
+pub mod raw;
 mod results;
 mod stat;
 

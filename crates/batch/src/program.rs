@@ -163,11 +163,17 @@ impl Step {
     }
 
     /// The arguments with the links filled in, or `None` if an input is missing.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn resolve(&self, steps: &[Step], results: &[i64]) -> Option<[u64; 6]> {
         if self.has(Self::DISABLED) {
             return None;
         }
+        // Apart from the rest, so that the arguments of most calls go straight to registers.
+        if self.link_count == 0 { Some(self.args) } else { self.follow_links(steps, results) }
+    }
+
+    #[inline]
+    fn follow_links(&self, steps: &[Step], results: &[i64]) -> Option<[u64; 6]> {
         let mut args = self.args;
         for link in self.links() {
             let source = usize::from(link.call);

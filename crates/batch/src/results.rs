@@ -104,8 +104,12 @@ impl Batch<'_> {
         self.held[position].1.take()
     }
 
+    /// Closes and unmaps what the last run left, and nobody took.
+    pub(crate) fn release(&mut self) {
+        self.held.iter_mut().for_each(|(_, held)| *held = None);
+    }
+
     /// Takes ownership of what the run that has just ended left open.
-    #[inline]
     pub(crate) fn adopt(&mut self) {
         for (call, held) in &mut self.held {
             let (step, result) = (&self.steps[*call], self.results[*call]);

@@ -62,6 +62,38 @@ fn a_short_count_is_shared_out() {
 }
 
 #[test]
+fn large_scattered_buffers_go_as_vectors() {
+    let file = patterned(&on_disk(), 2500, 0);
+    let (mut batch, reads, _) = batch_of(Merge, &file, [3, 1000, 5], Builder::read_at);
+    batch.run();
+    let parts: Vec<_> = reads.iter().map(|&read| batch.get(read).unwrap()).collect();
+    assert_eq!((parts.concat(), served(&batch, Merge)), (pattern(2500), 3));
+}
+
+#[test]
+#[allow(unsafe_code)]
+fn a_bad_pointer_fails_only_its_own_call() {
+    for write in [false, true] {
+        let file = patterned(&on_disk(), 100, 0);
+        let mut b = Builder::new();
+        let fd = b.fd(&file);
+        // SAFETY: nothing lies in the first page.
+        let nowhere = unsafe { raw::lend(&mut b, 8, 10, true) };
+        let buffers = [b.buffer(11).slice(1..), b.buffer(11).slice(1..), nowhere, b.buffer(10)];
+        for (offset, buffer) in (0..).step_by(10).zip(buffers) {
+            if write {
+                b.write_at(fd, buffer, offset);
+            } else {
+                b.read_at(fd, buffer, offset);
+            }
+        }
+        let mut batch = b.build_for(Merge).unwrap();
+        batch.run();
+        assert_eq!(results(&batch), [Some(10), Some(10), failed(libc::EFAULT), Some(10)]);
+    }
+}
+
+#[test]
 fn a_size_limit_gives_the_same_counts_and_signals() {
     alone(|| {
         limit_file_size(25);

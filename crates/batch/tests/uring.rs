@@ -12,7 +12,7 @@ use seccompiler::SeccompAction::{Errno, KillProcess};
 
 const BLOCK: usize = 4096;
 
-/// Independent reads of a file's blocks, from the last to the first.
+/// Independent reads of a file's even blocks, and then of its odd ones.
 struct Reads<'a> {
     batch: Batch<'a>,
     buffer: Buffer,
@@ -25,7 +25,7 @@ impl<'a> Reads<'a> {
         let mut b = Builder::new();
         let (fd, buffer) = (b.fd(file), b.aligned_buffer(len));
         b.independent(|b| {
-            for start in (0..len).step_by(BLOCK).rev() {
+            for start in [0, BLOCK].into_iter().flat_map(|first| (first..len).step_by(2 * BLOCK)) {
                 b.read_at(fd, buffer.slice(start..start + BLOCK), start as u64);
             }
         });

@@ -33,6 +33,8 @@ pub struct Builder<'a> {
     buffers: Arena,
     /// Status buffers and vectors: apart from `buffers`, so that those stay contiguous.
     private: Arena,
+    /// False once memory is lent by its address alone, which only the kernel may touch.
+    pub(crate) valid_buffers: bool,
     labels: Vec<Option<usize>>,
     skips: Vec<(usize, When, Label)>,
     groups: Vec<Range<usize>>,
@@ -61,6 +63,7 @@ impl<'a> Builder<'a> {
             inputs: Inputs::default(),
             buffers: Arena::default(),
             private: Arena::default(),
+            valid_buffers: true,
             labels: Vec::new(),
             skips: Vec::new(),
             groups: Vec::new(),
@@ -190,14 +193,19 @@ impl<'a> Builder<'a> {
     ///
     /// None of them may skip, use another's result, or touch bytes that another fills.
     pub fn independent<T>(&mut self, add: impl FnOnce(&mut Self) -> T) -> T {
-        if !std::mem::replace(&mut self.in_group, true) {
-            // `push` extends the group, which so stays valid whatever `add` does to the builder.
+        let nested = self.set_in_group(true);
+        let added = add(self);
+        self.in_group &= nested;
+        added
+    }
+
+    /// Starts or ends a group, and says whether one was open.
+    pub(crate) fn set_in_group(&mut self, in_group: bool) -> bool {
+        if in_group && !self.in_group {
+            // `push` extends the group, which so stays valid whatever is done to the builder.
             self.groups.push(self.steps.len()..self.steps.len());
-            let added = add(self);
-            self.in_group = false;
-            return added;
         }
-        add(self)
+        std::mem::replace(&mut self.in_group, in_group)
     }
 
     /// Checks the batch and prepares it for [`Executor::Auto`].
@@ -215,9 +223,11 @@ impl<'a> Builder<'a> {
         }
         self.resolve_skips()?;
         let kept = check(&self.steps, &self.groups, &mut self.accesses)?;
+        let engine =
+            Engine::new(executor, &self.steps, &self.groups, &self.inputs.fds, self.valid_buffers)?;
         Ok(Batch {
             id: self.id,
-            engine: Engine::new(executor, &self.steps, &self.groups, &self.inputs.fds)?,
+            engine,
             results: vec![SKIPPED; self.steps.len()],
             held: kept.into_iter().map(|call| (call, None)).collect(),
             steps: self.steps,

@@ -39,6 +39,7 @@ impl Engine {
         steps: &[Step],
         groups: &[Range<usize>],
         fds: &[FdInput],
+        valid_buffers: bool,
     ) -> Result<Self, Error> {
         let auto = executor == Executor::Auto;
         let unavailable = |reason| Error::Unavailable { executor, reason };
@@ -52,7 +53,8 @@ impl Engine {
         if auto || executor == Executor::Merge {
             let files = Files::new(steps, fds);
             let stretches = merge::stretches(steps, &files);
-            layers.push(Layer::new(Merge::new(files, steps, &stretches, auto), stretches, 2));
+            let merge = Merge::new(files, steps, &stretches, auto, valid_buffers);
+            layers.push(Layer::new(merge, stretches, 2));
         }
         let module = match executor {
             Executor::Module => Some(Module::open(false).map_err(unavailable)?),
@@ -67,10 +69,11 @@ impl Engine {
         Ok(Self { layers, served_by: vec![Executor::Loop; steps.len()] })
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run(&mut self, steps: &[Step], results: &mut [i64]) {
         let mut run = Run { steps, results, served_by: &mut self.served_by, resume: 0 };
-        offer(&mut self.layers, &mut run, 0..steps.len());
+        let next = offer(&mut self.layers, &mut run, 0..steps.len());
+        run.plain_in_place(next..steps.len());
     }
 
     pub(crate) fn forget_fd(&mut self, slot: usize) {
@@ -82,24 +85,30 @@ impl Engine {
     }
 }
 
+/// Returns where the calls begin that no layer took, and that are still to be made plainly.
 #[inline]
-fn offer(layers: &mut [Layer], run: &mut Run<'_>, calls: Range<usize>) {
+fn offer(layers: &mut [Layer], run: &mut Run<'_>, calls: Range<usize>) -> usize {
     match layers.split_first_mut() {
-        _ if calls.is_empty() => {}
-        None => run.plain(calls),
-        Some((layer, lower)) => offer_to(layer, lower, run, calls),
+        Some((layer, lower)) if !calls.is_empty() => offer_to(layer, lower, run, calls),
+        _ => calls.start,
     }
 }
 
-fn offer_to(layer: &mut Layer, lower: &mut [Layer], run: &mut Run<'_>, calls: Range<usize>) {
+fn offer_to(
+    layer: &mut Layer,
+    lower: &mut [Layer],
+    run: &mut Run<'_>,
+    calls: Range<usize>,
+) -> usize {
     let mut next = calls.start;
     let first = layer.stretches.partition_point(|stretch| stretch.end <= next);
     for stretch in layer.stretches[first..].iter().take_while(|stretch| stretch.start < calls.end) {
         let offered = stretch.start.max(next)..stretch.end.min(calls.end);
         if offered.len() >= layer.fewest {
-            offer(lower, run, next..offered.start);
+            let left = offer(lower, run, next..offered.start);
+            run.plain_in_place(left..offered.start);
             next = layer.executor.run(run, offered);
         }
     }
-    offer(lower, run, next..calls.end);
+    offer(lower, run, next..calls.end)
 }

@@ -3,8 +3,10 @@
 
 use std::ops::Range;
 
+use super::arch::syscall;
 use super::files::{File, Files, Sort};
-use super::run::{INTERRUPTED, syscall};
+use super::run::INTERRUPTED;
+use super::stage::{Stage, Vector};
 use super::{Execute, Executor, Run};
 use crate::program::{MAX_VECTORS, Op, Step};
 
@@ -16,14 +18,6 @@ const MOST_BYTES: u64 = 1 << 30;
 
 /// A signal can cut a read of /dev/zero short, but only after a page.
 const MOST_ZEROES: u64 = 4096;
-
-/// The kernel's `struct iovec`.
-#[derive(Clone, Copy, Debug)]
-#[repr(C)]
-struct Vector {
-    address: u64,
-    len: u64,
-}
 
 /// The kernel's `struct mmsghdr`, with one vector and neither an address nor control data.
 #[derive(Clone, Copy, Debug, Default)]
@@ -82,6 +76,8 @@ pub(super) struct Merge {
     lens: Vec<u64>,
     vectors: Vec<Vector>,
     messages: Vec<Message>,
+    /// It has no room unless every buffer is known to be valid.
+    stage: Stage,
 }
 
 impl Merge {
@@ -90,6 +86,7 @@ impl Merge {
         steps: &[Step],
         stretches: &[Range<usize>],
         thrifty: bool,
+        valid_buffers: bool,
     ) -> Self {
         let longest = stretches.iter().map(Range::len).max().unwrap_or(0);
         let vectors = longest.min(MAX_VECTORS);
@@ -100,6 +97,7 @@ impl Merge {
             lens: Vec::with_capacity(longest),
             vectors: Vec::with_capacity(vectors),
             messages: Vec::with_capacity(if sends { vectors } else { 0 }),
+            stage: Stage::new(if valid_buffers { vectors } else { 0 }),
         }
     }
 
@@ -134,17 +132,35 @@ impl Merge {
         (self.lens.len() >= 2).then(|| Piece { calls: start..start + self.lens.len(), args, bytes })
     }
 
-    /// Reads or writes a piece. Returns the first call that still has to run.
-    fn transfer(&self, run: &mut Run<'_>, piece: &Piece) -> usize {
-        let start = piece.calls.start;
+    /// The one call that does the work of a piece of `op`.
+    #[inline(always)]
+    fn call(&mut self, op: Op, piece: &Piece) -> i64 {
         let [fd, address, _, offset, ..] = piece.args;
-        let op = run.steps[start].op;
-        let (op, memory, len) = match (self.vectors.len(), op) {
-            (1, _) => (op, address, piece.bytes),
-            (count, _) => (vectored(op), self.vectors.as_ptr() as u64, count as u64),
+        let (parts, write) = (&self.vectors[..], matches!(op, Op::Write | Op::Pwrite));
+        let staged = self.stage.suits(parts, piece.bytes);
+        let (op, memory, len) = match parts.len() {
+            1 => (op, address, piece.bytes),
+            _ if staged => (op, self.stage.address(), piece.bytes),
+            count => (vectored(op), parts.as_ptr() as u64, count as u64),
         };
-        // SAFETY: the vectors name the very bytes that the calls would, one by one.
-        let result = unsafe { syscall(op.number(), [fd, memory, len, offset, 0, 0]) };
+        // SAFETY: the parts name the very bytes that the calls would, one by one, and the run has
+        // them to itself. The stage suits them only if they are valid and it has room.
+        unsafe {
+            if staged && write {
+                self.stage.collect(parts);
+            }
+            let result = syscall(op.number(), [fd, memory, len, offset, 0, 0]);
+            if staged && !write && result > 0 {
+                self.stage.deal(parts, result as usize);
+            }
+            result
+        }
+    }
+
+    /// Reads or writes a piece. Returns the first call that still has to run.
+    fn transfer(&mut self, run: &mut Run<'_>, piece: &Piece) -> usize {
+        let start = piece.calls.start;
+        let result = self.call(run.steps[start].op, piece);
         // At the end of the file or at its size limit, the first call would have ended so too.
         // Trying it again would raise a second SIGXFSZ.
         if result == 0 || result == -i64::from(libc::EFBIG) {

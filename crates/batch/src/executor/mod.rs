@@ -1,11 +1,13 @@
 //! The ways to run a batch.
 
+mod arch;
 mod engine;
 mod files;
 mod merge;
 mod module;
 mod ring;
 mod run;
+mod stage;
 mod uring;
 
 use std::fmt;

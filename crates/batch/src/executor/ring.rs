@@ -10,6 +10,10 @@ use io_uring::{IoUring, squeue};
 
 use crate::Mapping;
 
+/// The kernel holds back the requests of a larger submission until it has prepared up to 32, and
+/// the device idles meanwhile.
+const TRICKLE: usize = 2;
+
 pub(super) struct Ring {
     ring: IoUring,
     /// A page that starts with 1 here, and that the kernel zeroes in a forked child.
@@ -56,17 +60,25 @@ impl Ring {
 
     /// Runs `entries`, and gives `done` the user data and result of each one that ran. Returns,
     /// even with an error, only when the kernel has finished all that it took. The value says
-    /// whether any had to be waited for.
+    /// whether any had to be waited for. With `trickle`, the kernel gets them a few at a time.
     ///
     /// # Safety
     /// The entries must be sound until this returns, and fit the ring. `done` must not panic.
     pub(super) unsafe fn run(
         &mut self,
         entries: &[squeue::Entry],
+        trickle: bool,
         mut done: impl FnMut(u64, i32),
     ) -> Result<bool, Refused> {
         // SAFETY: the caller vouches for the entries, and the loop below outlasts them.
         unsafe { self.ring.submission().push_multiple(entries) }.map_err(|_| Refused)?;
+        while trickle && self.ring.submission().len() > TRICKLE {
+            // SAFETY: it only submits entries from above, and passes no argument by address.
+            let taken = unsafe { self.ring.submitter().enter::<()>(TRICKLE as u32, 0, 0, None) };
+            if !matches!(taken, Ok(1..)) {
+                break;
+            }
+        }
         let mut reap = |ring: &mut IoUring| {
             ring.completion().map(|entry| done(entry.user_data(), entry.result())).count()
         };

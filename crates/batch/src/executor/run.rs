@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::Executor;
+use super::arch::syscall;
 use crate::program::{Op, SKIPPED, Step};
 
 pub(crate) const INTERRUPTED: i64 = -(libc::EINTR as i64);
@@ -36,8 +37,13 @@ impl Run<'_> {
     }
 
     /// Runs `calls` as plain system calls.
-    #[inline]
     pub(crate) fn plain(&mut self, calls: Range<usize>) {
+        self.plain_in_place(calls);
+    }
+
+    /// The same, with no function to return from afterwards: see [`super::arch`].
+    #[inline(always)]
+    pub(crate) fn plain_in_place(&mut self, calls: Range<usize>) {
         for index in calls {
             let step = &self.steps[index];
             if index < self.resume && !step.has(Step::CLEAN_UP) {
@@ -51,7 +57,7 @@ impl Run<'_> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn call(step: &Step, args: [u64; 6]) -> i64 {
     loop {
         // SAFETY: the builder lets a step name only memory and descriptors that the batch owns or
@@ -60,21 +66,6 @@ fn call(step: &Step, args: [u64; 6]) -> i64 {
         // An interrupted close has freed the descriptor, and a second could hit another thread's.
         if result != INTERRUPTED || step.has(Step::INTERRUPTIBLE) || step.op == Op::Close {
             return result;
-        }
-    }
-}
-
-/// Makes a system call. Returns its value, or the negated errno.
-///
-/// # Safety
-/// The arguments must be sound for that call.
-#[inline]
-pub(crate) unsafe fn syscall(number: libc::c_long, [a, b, c, d, e, f]: [u64; 6]) -> i64 {
-    // SAFETY: the caller vouches for the arguments, and errno is this thread's own.
-    unsafe {
-        match libc::syscall(number, a, b, c, d, e, f) {
-            -1 => -i64::from(*libc::__errno_location()),
-            value => value,
         }
     }
 }

@@ -66,6 +66,9 @@ pub(super) struct Uring {
     forbidden: bool,
     depth: usize,
     entries: Vec<squeue::Entry>,
+    /// Whether all of `entries` go to a device, and none is a neighbour of the one before, which
+    /// the block layer could join it with if it got both at once.
+    scattered: bool,
     /// For the first call of each group, the runs in a row in which nothing was seen to wait.
     idle_runs: Vec<u32>,
 }
@@ -81,6 +84,7 @@ impl Uring {
             forbidden: false,
             depth,
             entries: Vec::with_capacity(longest),
+            scattered: false,
             idle_runs: vec![0; stretches.last().map_or(0, |last| last.start + 1)],
         })
     }
@@ -90,6 +94,8 @@ impl Uring {
         self.entries.clear();
         let mut last: Option<(u64, File)> = None;
         let mut size_limited = None;
+        let mut before = [u64::MAX; 3];
+        self.scattered = true;
         for index in calls {
             let step = &run.steps[index];
             let known = self.files.known(index);
@@ -119,6 +125,10 @@ impl Uring {
                 && (file.has(libc::O_APPEND)
                     || *size_limited.get_or_insert_with(file_size_is_limited));
             if !stays_plain {
+                let end = offset.wrapping_add(len);
+                let neighbour = fd == before[0] && (end == before[1] || offset == before[2]);
+                self.scattered &= file.has(libc::O_DIRECT) && !neighbour;
+                before = [fd, offset, end];
                 self.entries
                     .extend(entry(step.op, args).map(|entry| entry.user_data(index as u64)));
             }
@@ -154,7 +164,7 @@ impl Uring {
         self.entries.chunks(self.depth).try_fold(false, |waited, wave| {
             // SAFETY: each entry names what its call would, which stays valid for the whole run,
             // and no call of a group touches bytes that another fills. `done` cannot panic.
-            Ok(waited | unsafe { ring.run(wave, &mut done) }?)
+            Ok(waited | unsafe { ring.run(wave, self.scattered, &mut done) }?)
         })
     }
 }

@@ -8,7 +8,7 @@ use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 
-use super::run::syscall;
+use super::arch::syscall;
 use super::{Execute, Executor, Run};
 use crate::program::{Op, SKIPPED};
 use abi::{DEVICE, ENTRY_CALLS, IOCTL_RUN, Request, STOP_PAUSED};
