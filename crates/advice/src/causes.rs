@@ -25,6 +25,7 @@ mod tracers;
 
 use ktoll_record::{Cause, Explanation, NonCause, Record};
 
+use published::{CALL, CLOCK, SWITCH};
 use survey::Survey;
 use verdict::Verdict;
 
@@ -42,26 +43,26 @@ pub const EXPLAIN_CASES: &[&str] = &[
 
 type Rule = fn(&Survey) -> Verdict;
 
-/// Likely causes keep this order, which is that of their usual cost.
-const RULES: &[(&str, Rule)] = &[
-    ("emulator", emulator::judge),
-    ("sandbox", sandbox::judge),
-    ("tracers", tracers::judge),
-    ("cpu-quota", cpu_quota::judge),
-    ("clocksource", clocksource::judge),
-    ("page-table-isolation", page_table_isolation::judge),
-    ("mitigations", mitigations::judge),
-    ("speculation-controls", speculation_controls::judge),
-    ("context-tracking", context_tracking::judge),
-    ("audit", audit::judge),
-    ("seccomp", seccomp::judge),
-    ("idle-virtual-cpus", idle_virtual_cpus::judge),
-    ("idle-states", idle_states::judge),
-    ("placement", placement::judge),
-    ("frequency-scaling", frequency_scaling::judge),
-    ("scheduler-tunables", scheduler_tunables::judge),
-    ("security-modules", security_modules::judge),
-    ("timer-slack", timer_slack::judge),
+/// Each cause, its rule and what it slows. Likely causes keep this order: that of their usual cost.
+const RULES: &[(&str, Rule, &[&str])] = &[
+    ("emulator", emulator::judge, &[CALL, CLOCK, SWITCH]),
+    ("sandbox", sandbox::judge, &[CALL, SWITCH]),
+    ("tracers", tracers::judge, &[CALL, SWITCH]),
+    ("cpu-quota", cpu_quota::judge, &[]),
+    ("clocksource", clocksource::judge, &[CLOCK]),
+    ("page-table-isolation", page_table_isolation::judge, &[CALL, SWITCH]),
+    ("mitigations", mitigations::judge, &[CALL, SWITCH]),
+    ("speculation-controls", speculation_controls::judge, &[SWITCH]),
+    ("context-tracking", context_tracking::judge, &[CALL, SWITCH]),
+    ("audit", audit::judge, &[CALL]),
+    ("seccomp", seccomp::judge, &[CALL]),
+    ("idle-virtual-cpus", idle_virtual_cpus::judge, &[SWITCH]),
+    ("idle-states", idle_states::judge, &[SWITCH]),
+    ("placement", placement::judge, &[SWITCH]),
+    ("frequency-scaling", frequency_scaling::judge, &[CALL, CLOCK, SWITCH]),
+    ("scheduler-tunables", scheduler_tunables::judge, &[SWITCH]),
+    ("security-modules", security_modules::judge, &[]),
+    ("timer-slack", timer_slack::judge, &[]),
 ];
 
 /// Explains a price list from the record alone, or gives `None` for another kind of record.
@@ -71,14 +72,13 @@ pub fn explain(record: &Record) -> Option<Explanation> {
     let survey =
         Survey { host: &record.host, prices: record.prices()?, warnings: &record.warnings };
     let (mut causes, mut ruled_out, mut undecided) = (Vec::new(), Vec::new(), Vec::new());
-    for (name, judge) in RULES {
+    for (name, judge, slows) in RULES {
         let cause = (*name).to_owned();
+        let slows = slows.iter().map(|&operation| operation.to_owned()).collect();
         match judge(&survey) {
-            Verdict::Found(found) => causes.push(Cause { cause, ..found }),
+            Verdict::Found(found) => causes.push(Cause { cause, slows, ..found }),
             Verdict::RuledOut(note) => ruled_out.push(NonCause { cause, note }),
-            Verdict::Undecided(note) => {
-                undecided.push(NonCause { cause, note: note.map(Into::into) })
-            }
+            Verdict::Undecided(note) => undecided.push(NonCause { cause, note }),
         }
     }
     let cost = |cause: &Cause| cause.cost_ns.map_or(f64::NEG_INFINITY, |cost| cost.0);

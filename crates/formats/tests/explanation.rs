@@ -8,7 +8,7 @@ const RECORD: &str = r#"{
   "causes": [
     {"cause": "clocksource", "certainty": "measured", "cost_ns": 880, "per": "clock reading",
      "evidence": "Clocksource hpet cannot be read from the vDSO.", "remedy": "Use tsc.",
-     "risk": "Time may drift."},
+     "risk": "Time may drift.", "slows": ["clock reading"]},
     {"cause": "page-table-isolation", "certainty": "of a later version",
      "evidence": "=1+1 \u001b[2J", "remedy": "Boot with pti=off.", "risk": "Meltdown."}
   ],

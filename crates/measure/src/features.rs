@@ -6,7 +6,7 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
-use ktoll_batch::{Builder, Executor};
+use ktoll_batch::{Builder, Error, Executor};
 use ktoll_host::{Count, Counted, ProcessorCounter};
 use ktoll_probe::{Shape, SyscallProbes};
 use ktoll_record::Feature;
@@ -107,7 +107,12 @@ fn executor(executor: Executor) -> Outcome<()> {
     let mut batch = Builder::new();
     let (file, buffer) = (batch.empty_fd(), batch.buffer(1));
     batch.read(file, buffer);
-    batch.build_for(executor).map(drop).map_err(cases::refused)
+    batch.build_for(executor).map(drop).map_err(|error| match &error {
+        Error::Unavailable { reason, .. } if reason.kind() == io::ErrorKind::NotFound => {
+            Unavailable { reason: "it is not loaded".into(), ..cases::refused(error) }
+        }
+        _ => cases::refused(error),
+    })
 }
 
 fn syscall_user_dispatch() -> Outcome<()> {

@@ -38,6 +38,8 @@ pub struct Cause {
     pub cost_ns: Option<Nanos>,
     /// What pays the cost, such as `sleep` or `switch`.
     pub per: Option<String>,
+    /// The operations that it slows, named as in `standings`.
+    pub slows: Vec<String>,
     /// What was seen.
     pub evidence: String,
     /// What to change.

@@ -5,7 +5,7 @@ use super::verdict::{ABSENT, Verdict, likely};
 
 pub fn judge(survey: &Survey) -> Verdict {
     match survey.host.audit {
-        None => Verdict::Undecided(Some("needs root")),
+        None => Verdict::Undecided(Some("needs root".into())),
         Some(false) => ABSENT,
         Some(true) => likely(
             "Auditing is on. Unless a rule exempts the task, every system call takes the \

@@ -34,6 +34,9 @@ pub fn judge(survey: &Survey) -> Verdict {
             found(format!("{named} cannot be read from the vDSO, so a reading is a system call."))
         }
         _ if source.is_some_and(|name| READABLE.contains(&name)) => ABSENT,
+        (Some(reading), _) if survey.null_call().is_some_and(|call| reading.ns > call.ns) => {
+            found(format!("A clock reading took {}, more than a system call.", reading.ns))
+        }
         _ => UNKNOWN,
     }
 }

@@ -23,7 +23,7 @@ pub fn judge(survey: &Survey) -> Verdict {
     if let Some((idle, awake)) = survey.idle_and_awake() {
         return match idle.above(awake) {
             None if survey.warning("busy-host").is_some() => {
-                Verdict::Undecided(Some("needs an idle host"))
+                Verdict::Undecided(Some("needs an idle host".into()))
             }
             None => ABSENT,
             cost => found(format!(

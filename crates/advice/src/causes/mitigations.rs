@@ -21,11 +21,11 @@ pub fn judge(survey: &Survey) -> Verdict {
     }
     likely(
         format!(
-            "The kernel guards against processor flaws in calls and switches: {}. On one \
-             published Xeon, mitigations took a call from 78 to 239 ns.",
+            "The kernel guards against processor flaws in calls and switches: {}. Published for \
+             one model of Xeon: 78 ns a call without mitigations, and 239 ns with them.",
             active.join(", ")
         ),
-        "Make fewer calls, or move to a newer processor. A boot with mitigations=off gives their cost.",
+        "Make fewer calls, move to a newer processor, or boot with mitigations=off.",
         "With mitigations=off, programs can read the kernel's memory and each other's. Use it \
          only where all code is trusted.",
     )

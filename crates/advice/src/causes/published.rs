@@ -12,6 +12,10 @@ use super::survey::Figure;
 
 const DATA: &str = include_str!("../../data/published-prices.csv");
 
+pub const CALL: &str = "system call";
+pub const CLOCK: &str = "clock reading";
+pub const SWITCH: &str = "context switch";
+
 const FAST: f64 = 2.0 / 3.0;
 const SLOW: f64 = 2.0;
 
@@ -19,9 +23,9 @@ const SLOW: f64 = 2.0;
 type Operation = (&'static str, &'static [&'static str], &'static [(&'static str, &'static str)]);
 
 const OPERATIONS: &[Operation] = &[
-    ("system call", &["syscall.getuid", "syscall.gettid"], &[]),
-    ("clock reading", &["clock.monotonic"], &[]),
-    ("context switch", &["switch.futex"], &[("tasks", "process"), ("placement", "any")]),
+    (CALL, &["syscall.getuid", "syscall.gettid"], &[]),
+    (CLOCK, &["clock.monotonic"], &[]),
+    (SWITCH, &["switch.futex"], &[("tasks", "process"), ("placement", "any")]),
 ];
 
 #[derive(Deserialize)]

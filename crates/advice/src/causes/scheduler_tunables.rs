@@ -1,7 +1,7 @@
 //! Scheduler settings that make switches more frequent, or dearer.
 
 use super::survey::Survey;
-use super::verdict::{UNKNOWN, Verdict, likely};
+use super::verdict::{Verdict, likely};
 
 /// The kernel's defaults for one CPU, in nanoseconds. With more CPUs it chooses more.
 const SMALLEST_DEFAULTS: [(&str, u64, &str); 4] = [
@@ -33,8 +33,9 @@ pub fn judge(survey: &Survey) -> Verdict {
     if found.is_empty() {
         return match tunable("migration_cost_ns") {
             Some(_) => Verdict::RuledOut(algorithm),
-            None if algorithm.is_none() => UNKNOWN,
-            None => Verdict::Undecided(Some("needs root, and debugfs mounted")),
+            None => {
+                Verdict::Undecided(algorithm.map(|name| format!("{name}; needs root and debugfs")))
+            }
         };
     }
     let (evidence, remedy): (Vec<_>, Vec<_>) = found.into_iter().unzip();

@@ -18,10 +18,7 @@ pub fn judge(survey: &Survey) -> Verdict {
     let off: Vec<_> = controls.iter().filter(|(_, off)| *off).map(|(name, _)| *name).collect();
     if off.is_empty() {
         let would_add = |(name, _): &(&str, bool)| {
-            Some(format!(
-                "turning {name} speculation off would add {} a switch",
-                cost(survey, name)?
-            ))
+            Some(format!("{name} control would add {} a switch", cost(survey, name)?))
         };
         let notes: Vec<_> = controls.iter().filter_map(would_add).collect();
         return if notes.is_empty() { ABSENT } else { Verdict::RuledOut(Some(notes.join("; "))) };

@@ -10,7 +10,8 @@ pub fn judge(survey: &Survey) -> Verdict {
     let tracers = &survey.host.tracers;
     let mut found = Vec::new();
     if tracers.ptrace == Some(true) {
-        let evidence = "ktoll ran under ptrace, which can stop it twice for each call.";
+        let evidence = "ktoll ran under ptrace, which can stop a task twice for each call. The \
+                        prices include that if the tracer followed children, as strace -f does.";
         found.push((evidence.to_owned(), "Run outside strace or the debugger."));
     }
     if let Some(names) = names(&tracers.ebpf) {
@@ -28,8 +29,11 @@ pub fn judge(survey: &Survey) -> Verdict {
     }
     if found.is_empty() {
         return match (&tracers.ebpf, tracers.ptrace) {
+            (Some(_), Some(_)) if tracers.ftrace.is_none() => {
+                Verdict::RuledOut(Some("ftrace unseen: no tracefs".into()))
+            }
             (Some(_), Some(_)) => ABSENT,
-            _ => Verdict::Undecided(Some("needs root, outside any container")),
+            _ => Verdict::Undecided(Some("needs root, outside any container".into())),
         };
     }
     let (evidence, remedy): (Vec<_>, Vec<_>) = found.into_iter().unzip();

@@ -7,7 +7,7 @@ pub enum Verdict {
     /// With what it would cost or how it was ruled out, where that is worth reading.
     RuledOut(Option<String>),
     /// With what would decide it, if that is more than a fuller record.
-    Undecided(Option<&'static str>),
+    Undecided(Option<String>),
 }
 
 pub const ABSENT: Verdict = Verdict::RuledOut(None);

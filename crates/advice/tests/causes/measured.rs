@@ -116,5 +116,6 @@ fn what_the_clock_was_seen_to_do_outranks_the_name_of_its_source() {
         [("clocksource", Some(100.0))]
     );
     assert_eq!(costs(&explain("hpet", Some(true), "syscall.getuid")), []);
-    assert_eq!(costs(&explain("xen", None, "syscall.getuid")), []);
+    assert_eq!(costs(&explain("xen", None, "syscall.getuid")), [("clocksource", None)]);
+    assert_eq!(costs(&explain("tsc", None, "syscall.getuid")), []);
 }

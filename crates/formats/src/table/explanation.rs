@@ -7,6 +7,7 @@ use ktoll_record::{Cause, Certainty, Explanation, Feature, NonCause, Standing};
 use super::page::Page;
 use crate::number::{range, rounded};
 use crate::style::Ink;
+use crate::text::list;
 
 /// Names that read badly with spaces for their hyphens.
 const TITLES: &[(&str, &str)] = &[
@@ -20,10 +21,10 @@ const TITLES: &[(&str, &str)] = &[
 ];
 
 pub(super) fn write(page: &mut Page, explanation: &Explanation) {
-    standings(page, &explanation.standings);
     let all = explanation.causes.as_deref().unwrap_or_default();
     let (measured, likely): (Vec<_>, Vec<_>) =
         all.iter().partition(|cause| cause.certainty == Certainty::Measured);
+    standings(page, &explanation.standings, &[&measured[..], &likely].concat());
     causes(page, "Measured causes, the most costly first", &measured, 1);
     causes(page, "Likely causes: in force here, but not sized", &likely, measured.len() + 1);
     if all.is_empty() {
@@ -46,7 +47,7 @@ fn title(name: &str) -> String {
     known.map_or_else(|| name.replace('-', " "), |(_, title)| (*title).to_owned())
 }
 
-fn standings(page: &mut Page, standings: &[Standing]) {
+fn standings(page: &mut Page, standings: &[Standing], causes: &[&Cause]) {
     if standings.is_empty() {
         return;
     }
@@ -67,9 +68,9 @@ fn standings(page: &mut Page, standings: &[Standing]) {
     for standing in standings {
         let Standing { operation, ns, verdict, hosts, faster_hosts, .. } = standing;
         let place = match faster_hosts {
-            0 => format!("none of {hosts} published hosts is faster"),
-            faster if faster == hosts => format!("all {hosts} published hosts are faster"),
-            faster => format!("{faster} of {hosts} published hosts are faster"),
+            0 => format!("as fast as any of {hosts} published hosts"),
+            faster if faster == hosts => format!("slower than all {hosts} published hosts"),
+            faster => format!("slower than {faster} of {hosts} published hosts"),
         };
         let place = format!("{place} ({})", range(standing.lowest_ns, standing.highest_ns));
         let verdict = match verdict.as_str() {
@@ -78,8 +79,19 @@ fn standings(page: &mut Page, standings: &[Standing]) {
         };
         let ink = if standing.verdict == "slow" { Ink::Caution } else { Ink::Plain };
         page.paragraph(ink, "  ", &format!("{operation:<14}  {ns:>7}  {verdict}: {place}"));
+        if standing.verdict == "slow" {
+            page.paragraph(ink, "    ↳ ", &suspects(operation, causes));
+        }
     }
     page.gap();
+}
+
+/// The causes that slow an operation, by their numbers in the lists.
+fn suspects(operation: &str, causes: &[&Cause]) -> String {
+    let slowing =
+        (1..).zip(causes).filter(|(_, cause)| cause.slows.iter().any(|it| it == operation));
+    let named = slowing.map(|(number, cause)| Some(format!("{} ({number})", title(&cause.cause))));
+    list(named).map_or("no known cause accounts for it".to_owned(), |names| format!("see {names}"))
 }
 
 fn causes(page: &mut Page, heading: &str, causes: &[&Cause], first_number: usize) {
@@ -107,9 +119,9 @@ fn non_causes(page: &mut Page, label: &str, causes: &[NonCause]) {
         Some(note) => format!("{} ({note})", title(&it.cause)),
         None => title(&it.cause),
     };
-    if !causes.is_empty() {
-        let list = causes.iter().map(named).collect::<Vec<_>>().join(", ");
-        page.paragraph(Ink::Faint, "", &format!("{label}{list}."));
+    let (bare, noted): (Vec<_>, Vec<_>) = causes.iter().partition(|it| it.note.is_none());
+    if let Some(names) = list(bare.into_iter().chain(noted).map(named).map(Some)) {
+        page.paragraph(Ink::Faint, "", &format!("{label}{names}."));
     }
 }
 
