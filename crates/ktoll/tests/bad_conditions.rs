@@ -32,7 +32,14 @@ fn unavailable(record: &Record) -> BTreeSet<String> {
         let variant = ["placement", "on", "executor"].iter().find_map(|it| price.params.text(it));
         if some_ran { variant.unwrap().into() } else { price.case.clone() }
     };
-    prices.iter().filter(|price| price.status == Status::Unavailable).map(label).collect()
+    let host = &record.host;
+    let hardware_lacks = |price: &ktoll_record::Price| match price.params.text("placement") {
+        Some("smt-sibling") => host.smt == Some(false),
+        Some("other-socket") => host.topology.sockets == Some(1),
+        _ => false,
+    };
+    let lost = prices.iter().filter(|price| price.status == Status::Unavailable);
+    lost.filter(|price| !hardware_lacks(price)).map(label).collect()
 }
 
 fn assert_unavailable(command: &mut Command, expected: &str) -> Record {

@@ -28,7 +28,7 @@ fn host_facts_describe_the_guest() {
 
 #[test]
 fn calls_and_switches_get_figures() {
-    for case in ["syscall.getuid", "switch.futex"] {
+    for case in ["syscall.getuid", "switch.futex:same-cpu/other-core/any"] {
         let record = measure(case);
         let prices = record["prices"].as_array().unwrap();
         assert!(!prices.is_empty());

@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use ktoll_record::{Param, Params};
 
+use crate::axis::{Axis, Choice};
 use crate::experiment::{Experiment, Outcome};
+use crate::os::real_time::{self, RealTime};
 use crate::site::Site;
 
-type SetUp = dyn Fn(&Site) -> Outcome<Box<dyn Experiment>> + Send + Sync;
+type SetUp = dyn Fn(&Site, &Params) -> Outcome<Box<dyn Experiment>> + Send + Sync;
 
 /// One variant of one thing that can be priced.
 #[derive(Clone)]
@@ -27,6 +29,12 @@ pub struct Case {
     /// The time for the variants of this case, if they run apart: slow or numerous ones would
     /// leave other cases few rounds, and hold much memory.
     pub(crate) apart: Option<Duration>,
+    /// Cases that run apart share a wave if this is the same. By default it is the name.
+    pub(crate) wave: Option<String>,
+    /// The parameters that a glob may give other values than the stock variants have.
+    pub(crate) axes: fn() -> Vec<Axis>,
+    /// The bytes that a variant holds, if enough to matter.
+    pub(crate) memory: fn(&Params) -> u64,
     pub(crate) per: Per,
     pub(crate) set_up: Arc<SetUp>,
 }
@@ -38,7 +46,18 @@ impl Case {
         about: &'static str,
         set_up: impl Fn(&Site) -> Outcome<E> + Send + Sync + 'static,
     ) -> Self {
-        let set_up: Arc<SetUp> = Arc::new(move |site| Ok(Box::new(set_up(site)?)));
+        Self::swept(name, per, about, Vec::new, move |site, _| set_up(site))
+    }
+
+    /// A case whose set-up reads its parameters, so that any value on `axes` makes a variant.
+    pub(crate) fn swept<E: Experiment + 'static>(
+        name: &'static str,
+        per: Per,
+        about: &'static str,
+        axes: fn() -> Vec<Axis>,
+        set_up: impl Fn(&Site, &Params) -> Outcome<E> + Send + Sync + 'static,
+    ) -> Self {
+        let set_up: Arc<SetUp> = Arc::new(move |site, params| Ok(Box::new(set_up(site, params)?)));
         Self {
             name,
             about,
@@ -46,6 +65,9 @@ impl Case {
             in_default_run: true,
             on_request: false,
             apart: None,
+            wave: None,
+            axes,
+            memory: |_| 0,
             per,
             set_up,
         }
@@ -54,6 +76,25 @@ impl Case {
     pub(crate) fn with(mut self, name: &str, value: impl Into<Param>) -> Self {
         self.params = self.params.with(name, value);
         self
+    }
+
+    pub(crate) fn choosing<C: Choice>(self, choice: C) -> Self {
+        self.with(C::NAME, choice.label())
+    }
+
+    /// Leaves the case out of the default run, and gives its variants `time` to share.
+    pub(crate) fn experiment(self, time: Duration) -> Self {
+        Self { in_default_run: false, apart: Some(time), ..self }
+    }
+
+    /// Sets the case up in this process.
+    pub(crate) fn start(&self, site: &Site) -> Outcome<Box<dyn Experiment>> {
+        let set_up = || (self.set_up)(site, &self.params);
+        if real_time::is_asked_for(&self.params) {
+            Ok(Box::new(RealTime::start(site, set_up)?))
+        } else {
+            set_up()
+        }
     }
 }
 
@@ -68,12 +109,18 @@ impl fmt::Debug for Case {
 pub(crate) enum Per {
     Operation,
     Call,
+    /// A byte of a file, counted by the case.
+    Byte,
     /// A switch of stacks that the kernel does not see, counted by the case.
     UserSwitch,
     /// A context switch, counted by the kernel.
     Switch,
     /// A minor page fault, counted by the kernel.
     Fault,
+    /// A softirq, counted by a probe or the kernel.
+    Softirq,
+    /// A request that was answered.
+    Request,
 }
 
 impl Per {
@@ -81,8 +128,11 @@ impl Per {
         match self {
             Self::Operation => "operation",
             Self::Call => "call",
+            Self::Byte => "byte",
             Self::UserSwitch | Self::Switch => "switch",
             Self::Fault => "fault",
+            Self::Softirq => "softirq",
+            Self::Request => "request",
         }
     }
 }

@@ -7,6 +7,7 @@ use ktoll_record::Nanos;
 use serde::{Deserialize, Serialize};
 
 use crate::os::{arch, entry, usage::Usage};
+use crate::readings::Readings;
 use crate::site::Site;
 
 /// A result, or why there is none.
@@ -21,6 +22,11 @@ pub trait Experiment {
     fn observed(&self) -> Observed {
         Observed::default()
     }
+
+    /// Whether each slice begins with a warm-up of its own, so that the runner's would be wasted.
+    fn warms_itself(&self) -> bool {
+        false
+    }
 }
 
 /// One short timing.
@@ -34,6 +40,19 @@ pub struct Slice {
     pub calls_alone: Option<Nanos>,
     /// Whether the tasks of a hand-off were on different CPUs.
     pub crossed_cpus: Option<bool>,
+    pub readings: Option<Readings>,
+    pub beside: Option<Beside>,
+    /// The `read` calls that the kernel counted.
+    pub reads: Option<u64>,
+}
+
+/// What the parts of a slice take by themselves, timed right beside it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Beside {
+    /// Its work in user space, undisturbed.
+    pub work: Nanos,
+    /// Its hand-offs or calls.
+    pub direct: Option<Nanos>,
 }
 
 /// Facts about an operation that do not come from timing it.
@@ -42,6 +61,7 @@ pub struct Observed {
     pub vdso: Option<bool>,
     pub enters_kernel: Option<bool>,
     pub served_by: Option<String>,
+    pub instructions_per_op: Option<f64>,
     pub notes: Vec<String>,
 }
 
@@ -87,6 +107,12 @@ impl Unavailable {
     /// Names a likelier remedy than a change of sandbox. A limit that was hit keeps its own.
     pub fn cured_by(self, remedy: &str) -> Self {
         if self.crowded_out { self } else { Self { remedy: remedy.into(), ..self } }
+    }
+}
+
+impl From<ktoll_probe::ProbeError> for Unavailable {
+    fn from(error: ktoll_probe::ProbeError) -> Self {
+        Self::new(error.cause, error.remedy)
     }
 }
 

@@ -7,14 +7,19 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod axis;
 mod case;
 mod cases;
 mod experiment;
+mod features;
 mod os;
+mod placement;
+mod readings;
 mod runner;
 mod select;
 mod site;
 
 pub use case::Case;
+pub use features::features;
 pub use runner::{MeasureError, Measurement, Options, measure};
 pub use select::{SelectError, select};

@@ -1,13 +1,18 @@
 //! Chooses cases by glob.
 
+use std::collections::BTreeSet;
+
 use glob::Pattern;
 
+use crate::axis::Axis;
 use crate::{Case, cases};
 
 const LONGEST_GLOB: usize = 256;
+const MOST_VARIANTS: usize = 500;
 
 /// Why globs chose no case.
 #[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum SelectError {
     /// No case has such a name.
     #[error("no case matches {glob:?}; the nearest is {nearest}, and --list --all shows them all")]
@@ -25,6 +30,17 @@ pub enum SelectError {
         /// A variant of the same case, written as a glob.
         example: String,
     },
+    /// A parameter was given a value outside its range.
+    #[error("no variant matches {glob:?}: {range}")]
+    OutOfRange {
+        /// What was asked for.
+        glob: String,
+        /// The values that the parameter takes.
+        range: String,
+    },
+    /// The lists of values multiply to more variants than a run can hold.
+    #[error("{0:?} asks for more than {MOST_VARIANTS} variants of one case")]
+    TooMany(String),
     /// The glob is not well formed.
     #[error("{0:?} is not a valid glob: {1}")]
     Malformed(String, &'static str),
@@ -38,59 +54,146 @@ pub enum SelectError {
 /// A glob matches a case's name or its family, and may narrow the variants after a colon, as in
 /// `switch.pipe:thread,placement=same-cpu`. Without globs this is the default run, or with `all`
 /// every case. A few slow variants are chosen only by a glob with a colon.
+///
+/// Where no stock variant of a sweep has a value, the value replaces theirs, and a slash lists
+/// several: `switch.ring:count=3/5,bytes=96K`.
 pub fn select(globs: &[String], all: bool) -> Result<Vec<Case>, SelectError> {
-    let mut cases = cases::all();
-    let filters = globs.iter().map(|glob| Filter::parse(glob, &cases));
-    let filters = filters.collect::<Result<Vec<_>, _>>()?;
-    cases.retain(|case| match filters.as_slice() {
-        [] => (all || case.in_default_run) && !case.on_request,
-        filters => filters.iter().any(|filter| filter.matches(case)),
+    let mut stock = cases::all();
+    if globs.is_empty() {
+        stock.retain(|case| (all || case.in_default_run) && !case.on_request);
+        return Ok(stock);
+    }
+    let mut chosen = Vec::new();
+    for glob in globs {
+        chosen.extend(Filter::parse(glob)?.choose(&stock)?);
+    }
+    // A variant that is not in stock follows the others of its case.
+    chosen.sort_by_cached_key(|case| {
+        let own = stock.iter().position(|other| is_same(case, other));
+        let last = || stock.iter().rposition(|other| other.name == case.name);
+        (own.or_else(last), own.is_none(), case.params.clone())
     });
-    Ok(cases)
+    chosen.dedup_by(|a, b| is_same(a, b));
+    Ok(chosen)
+}
+
+fn is_same(a: &Case, b: &Case) -> bool {
+    a.name == b.name && a.params == b.params
 }
 
 struct Filter<'a> {
+    glob: &'a str,
     name: Pattern,
-    params: Vec<&'a str>,
+    terms: Vec<Term<'a>>,
+}
+
+/// `name=value` or a bare value, where the value may be a list.
+struct Term<'a> {
+    name: Option<&'a str>,
+    values: Vec<&'a str>,
 }
 
 impl<'a> Filter<'a> {
-    /// Parses a glob that matches at least one of `cases`.
-    fn parse(glob: &'a str, cases: &[Case]) -> Result<Self, SelectError> {
+    fn parse(glob: &'a str) -> Result<Self, SelectError> {
         if glob.len() > LONGEST_GLOB {
             return Err(SelectError::TooLong);
         }
-        let (name, params) = glob.split_once(':').unwrap_or((glob, ""));
-        let filter = Self {
-            name: Pattern::new(name).map_err(|e| SelectError::Malformed(glob.to_owned(), e.msg))?,
-            params: params.split(',').filter(|param| !param.is_empty()).collect(),
-        };
-        if cases.iter().any(|case| filter.matches(case)) {
-            return Ok(filter);
+        let malformed = |why| SelectError::Malformed(glob.to_owned(), why);
+        let (name, terms) = glob.split_once(':').unwrap_or((glob, ""));
+        let terms = terms.split(',').map(str::trim).filter(|term| !term.is_empty());
+        let terms: Vec<_> = terms.map(Term::parse).collect();
+        let mut names = BTreeSet::new();
+        if !terms.iter().filter_map(|term| term.name).all(|name| names.insert(name)) {
+            return Err(malformed("it names a parameter twice; list values as in count=2/4"));
         }
-        let glob = glob.to_owned();
-        Err(match cases.iter().find(|case| filter.matches_name(case)) {
-            Some(case) => {
-                let example = format!("{}:{}", case.name, case.params).replace(' ', ",");
-                SelectError::UnknownVariant { glob, example: example.trim_end_matches(':').into() }
+        Ok(Self { glob, name: Pattern::new(name).map_err(|error| malformed(error.msg))?, terms })
+    }
+
+    /// At least one variant.
+    fn choose(&self, stock: &[Case]) -> Result<Vec<Case>, SelectError> {
+        let named: Vec<_> = stock.iter().filter(|case| self.matches_name(case)).cloned().collect();
+        let mut chosen = Vec::new();
+        for variants in named.chunk_by(|a, b| a.name == b.name) {
+            let mut variants = variants.to_vec();
+            variants.retain(|case| !(case.on_request && self.terms.is_empty()));
+            chosen.extend(self.apply_terms(variants)?);
+        }
+        if chosen.is_empty() { Err(self.mistake(named.first(), stock)) } else { Ok(chosen) }
+    }
+
+    /// Takes each combination of listed values by itself, so that all of them are in the result.
+    /// One value that the case cannot take leaves nothing.
+    fn apply_terms(&self, variants: Vec<Case>) -> Result<Vec<Case>, SelectError> {
+        let mut groups = vec![variants];
+        for term in &self.terms {
+            let split = |group| term.values.iter().map(move |value| term.apply(group, value));
+            groups = groups.iter().map(Vec::as_slice).flat_map(split).collect();
+            if groups.iter().any(Vec::is_empty) {
+                return Ok(Vec::new());
             }
-            None => SelectError::UnknownCase { glob, nearest: nearest(name, cases) },
-        })
+            if groups.iter().map(Vec::len).sum::<usize>() > MOST_VARIANTS {
+                return Err(SelectError::TooMany(self.glob.to_owned()));
+            }
+        }
+        Ok(groups.concat())
     }
 
     fn matches_name(&self, case: &Case) -> bool {
         self.name.matches(case.name) || self.name.as_str() == halves(case.name).0
     }
 
-    fn matches(&self, case: &Case) -> bool {
-        let has = |wanted: &&str| {
+    fn mistake(&self, named: Option<&Case>, stock: &[Case]) -> SelectError {
+        let glob = self.glob.to_owned();
+        let Some(case) = named else {
+            return SelectError::UnknownCase { glob, nearest: nearest(self.name.as_str(), stock) };
+        };
+        if let Some(axis) = self.terms.iter().find_map(|term| term.out_of_range(case)) {
+            return SelectError::OutOfRange { glob, range: axis.to_string() };
+        }
+        let example = format!("{}:{}", case.name, case.params).replace(' ', ",");
+        SelectError::UnknownVariant { glob, example: example.trim_end_matches(':').into() }
+    }
+}
+
+impl<'a> Term<'a> {
+    fn parse(text: &'a str) -> Self {
+        let (name, values) =
+            text.split_once('=').map_or((None, text), |(n, v)| (Some(n.trim()), v));
+        Self { name, values: values.split('/').map(str::trim).collect() }
+    }
+
+    /// The variants that have the value. If none has, all of them with that value instead.
+    fn apply(&self, variants: &[Case], text: &str) -> Vec<Case> {
+        let axis = variants.first().and_then(|case| self.axis(case, text));
+        let setting = axis.and_then(|axis| Some((axis.name, axis.parse(text)?)));
+        let text = setting.as_ref().map_or_else(|| text.to_owned(), |(_, value)| value.to_string());
+        let has = |case: &&Case| {
             let mut params = case.params.0.iter();
             params.any(|(name, value)| {
-                *wanted == value.to_string() || *wanted == format!("{name}={value}")
+                self.name.is_none_or(|wanted| wanted == name) && value.to_string() == text
             })
         };
-        let passed_over = case.on_request && self.params.is_empty();
-        self.matches_name(case) && self.params.iter().all(has) && !passed_over
+        let having: Vec<_> = variants.iter().filter(has).cloned().collect();
+        match setting {
+            Some((name, value)) if having.is_empty() => {
+                let changed = variants.iter().map(|case| case.clone().with(name, value.clone()));
+                let mut seen = BTreeSet::new();
+                changed.filter(|case| seen.insert(case.params.clone())).collect()
+            }
+            _ => having,
+        }
+    }
+
+    fn axis(&self, case: &Case, text: &str) -> Option<Axis> {
+        let is_meant =
+            |axis: &Axis| self.name.map_or(axis.has_label(text), |name| name == axis.name);
+        (case.axes)().into_iter().find(is_meant)
+    }
+
+    fn out_of_range(&self, case: &Case) -> Option<Axis> {
+        let refusing =
+            |text: &&str| self.axis(case, text).filter(|axis| axis.parse(text).is_none());
+        self.values.iter().find_map(refusing)
     }
 }
 

@@ -38,7 +38,7 @@ fn the_default_run_prices_every_case_consistently() {
 
 #[test]
 fn a_hand_off_on_one_cpu_switches_at_least_once() {
-    for price in run(&["switch.*:same-cpu"]).prices {
+    for price in run(&["switch.futex:same-cpu", "switch.pipe:same-cpu", "switch.yield"]).prices {
         // The scheduler may add switches of its own, but no hand-off can do without one.
         assert!(price.switches_per_op.unwrap() >= 0.95, "{price:?}");
         assert_eq!((price.cross_cpu_share, price.wakes_idle_cpu), (Some(0.0), Some(false)));
@@ -49,7 +49,7 @@ fn a_hand_off_on_one_cpu_switches_at_least_once() {
 
 #[test]
 fn a_hand_off_to_another_core_crosses_cpus() {
-    for price in run(&["switch.*:other-core"]).prices {
+    for price in run(&["switch.futex:other-core", "switch.pipe:other-core"]).prices {
         assert_eq!(price.cross_cpu_share, Some(1.0), "this test needs two cores: {price:?}");
     }
 }
@@ -107,7 +107,7 @@ fn globs_choose_names_families_and_variants() {
     let count = |glob: &str| select(&[glob.to_owned()], false).unwrap().len();
     assert_eq!(count("syscall.get?id"), 3);
     assert_eq!((count("clock"), count("clock.*")), (5, 5));
-    assert_eq!(count("switch.pipe:thread"), 3);
+    assert_eq!(count("switch.pipe:thread"), 5);
     assert_eq!(count("switch.pipe:tasks=thread,same-cpu"), 1);
 }
 

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Fit, Nanos, Params};
+use crate::{Breakdown, Crossing, Explanation, Fit, Nanos, Params, Service, Softirq};
 
 /// What operations cost on one host.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -15,6 +15,9 @@ pub struct Prices {
     /// One line for each executor of each `batch` case that was measured at three sizes or more.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fits: Vec<Fit>,
+    /// What `ktoll explain` added.
+    #[serde(flatten)]
+    pub explanation: Box<Explanation>,
 }
 
 impl Prices {
@@ -74,7 +77,7 @@ pub struct Price {
     pub remedy: Option<String>,
     /// The median over slices of the time for one `per`. For a hand-off it includes the calls.
     pub ns: Option<Nanos>,
-    /// What the times are for: `operation`, `call`, `fault` or `switch`.
+    /// What the times are for: `operation`, `call`, `byte`, `fault`, `switch`, `softirq` or `request`.
     pub per: Option<String>,
     /// The low end of where a rerun's `ns` will land.
     pub low_ns: Option<Nanos>,
@@ -93,6 +96,7 @@ pub struct Price {
     /// How many operations those slices held.
     pub operations: Option<u64>,
     /// The switch alone: `ns` less the hand-off's system calls, measured in the same rounds.
+    /// Where tasks walk a working set, it is also less that work, and so includes the refill.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub net_ns: Option<Nanos>,
     /// The share of slices in which the two tasks of a hand-off were on different CPUs.
@@ -110,6 +114,30 @@ pub struct Price {
     /// The executor that was seen to run most calls of a batch.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub served_by: Option<String>,
+    /// The work, the direct cost and the indirect cost, where the operation includes work.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub breakdown: Option<Breakdown>,
+    /// The `read` calls that the kernel counted, for each byte of a file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reads_per_op: Option<f64>,
+    /// The minor page faults that the kernel counted, for each byte of a file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub faults_per_op: Option<f64>,
+    /// Instructions in user space for each byte of a file, less those of the empty loop.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions_per_op: Option<f64>,
+    /// Whether this is the smallest buffer of its sweep that no larger one beats by a tenth.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub knee: Option<bool>,
+    /// One way of a system call before and after correction. `low_ns` and `high_ns` then bound it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub crossing: Option<Crossing>,
+    /// The packets of a softirq, and whether its time is an estimate.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub softirq: Option<Softirq>,
+    /// A server's rate, latency and switches.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub service: Option<Service>,
     /// Caveats in plain words, such as why a secondary figure is missing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,

@@ -5,7 +5,7 @@ use ktoll_record::{Nanos, Param, Price, Prices};
 use super::bar::LogScale;
 use super::grid::{Column, Grid};
 use super::page::Page;
-use super::{batch, remarks, summary};
+use super::{batch, kernel, remarks, summary, sweep};
 use crate::number::{range, ratio, rounded};
 use crate::style::Ink;
 use crate::text::{printable, width};
@@ -19,6 +19,9 @@ const HEADINGS: &[(&str, &str)] = &[
     ("sleep", "The shortest sleeps"),
     ("switch", "Context switches"),
     ("call", "Calls that do real work"),
+    ("softirq", "Softirqs"),
+    ("server", "Servers"),
+    ("cause", "Experiments that size a cause"),
 ];
 
 const NARROWEST_BAR: usize = 7;
@@ -60,7 +63,7 @@ struct Table<'a> {
 
 pub(super) fn write(page: &mut Page, prices: &Prices) {
     let function_call = prices.method.as_ref().and_then(|method| method.function_call_ns);
-    let rows: Vec<_> = prices.prices.iter().filter(|p| !batch::has_cell(p)).cloned().collect();
+    let rows: Vec<_> = prices.prices.iter().filter(|p| has_row(p)).cloned().collect();
     let table = Table {
         prices: &rows,
         function_call,
@@ -73,6 +76,8 @@ pub(super) fn write(page: &mut Page, prices: &Prices) {
         table.write_family(page, &grid, family);
         page.gap();
     }
+    sweep::write(page, prices, &|price| table.footnote(price));
+    kernel::write(page, prices);
     batch::write(page, prices, &|price| table.footnote(price));
     table.write_obstacles(page);
     page.gap();
@@ -83,6 +88,11 @@ pub(super) fn write(page: &mut Page, prices: &Prices) {
     for sentence in summary::sentences(prices, function_call) {
         page.paragraph(Ink::Plain, "• ", &sentence);
     }
+}
+
+/// Whether the price has a row of its own, and not a cell of a grid.
+pub(super) fn has_row(price: &Price) -> bool {
+    !batch::has_cell(price) && !sweep::has_cell(price) && !kernel::shows(price)
 }
 
 impl Table<'_> {

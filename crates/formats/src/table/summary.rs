@@ -16,7 +16,8 @@ pub(super) fn sentences(prices: &Prices, function_call: Option<Nanos>) -> Vec<St
     if sentences.len() == 1 {
         sentences.extend(figures.rerun());
     }
-    if sentences.is_empty() {
+    sentences.extend(super::batch::headline(prices));
+    if prices.prices.iter().all(|price| price.ns.is_none()) {
         sentences.push("Nothing could be measured.".to_owned());
     }
     sentences
@@ -86,7 +87,7 @@ impl Figures<'_> {
     }
 
     fn measured(&self) -> impl Iterator<Item = (&Price, Nanos)> {
-        let rows = self.prices.prices.iter().filter(|price| !super::batch::has_cell(price));
+        let rows = self.prices.prices.iter().filter(|price| super::prices::has_row(price));
         rows.filter_map(|price| Some((price, price.ns?)))
     }
 

@@ -21,12 +21,15 @@ Examples:
   ktoll measure --list                      What each case measures
   ktoll measure 'clock.*' syscall.getuid    Some cases only
   ktoll measure 'switch.*' --cpus 2,3       On CPUs of your choice
+  ktoll measure --all                       Every experiment too, in about 40 s
+  ktoll measure switch.ring:count=8,bytes=96K/3M
+                                            A sweep, with values of your choice
   ktoll measure --budget 30s -o host.json   For longer, and save the record";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("format", formats_for(Kind::Prices)))]
 pub struct Args {
-    /// Cases to measure, by name or by a quoted pattern such as 'clock.*'
+    /// Cases to measure, by name or by a quoted pattern such as 'clock.*'; parameters follow a colon
     #[arg(value_name = "GLOB")]
     globs: Vec<String>,
 
@@ -68,7 +71,7 @@ pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
     Ok(crate::DONE)
 }
 
-fn measure(cases: &[Case], options: &Options, command_line: Vec<String>) -> Result<Record> {
+pub(super) fn measure(cases: &[Case], options: &Options, command_line: Vec<String>) -> Result<Record> {
     let (host, start) = (ktoll_host::facts(), SystemTime::now());
     let mut progress = Progress::new("Measuring");
     let measurement = ktoll_measure::measure(cases, options, &mut |share| progress.show(share))?;
@@ -85,7 +88,7 @@ fn entries(cases: &[Case]) -> Vec<Entry<'static>> {
     entries
 }
 
-fn budget(text: &str) -> Result<Duration> {
+pub(super) fn budget(text: &str) -> Result<Duration> {
     let budget = super::time_span(text)?;
     ensure!(!budget.is_zero(), "the budget must be more than 0");
     ensure!(budget <= LONGEST_BUDGET, "the budget must be at most 1 hour");

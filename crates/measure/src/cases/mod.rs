@@ -2,16 +2,24 @@
 
 mod batch;
 mod call;
+mod cause;
 mod clock;
 mod control;
+pub mod crossing;
 mod fault;
+mod file;
 mod library;
+mod pollution;
+pub mod server;
 mod sleep;
+mod smt;
+pub mod softirq;
 mod switch;
 mod syscall;
 
-pub use batch::fits;
+pub use batch::{fits, refused};
 pub use control::function_call;
+pub use file::mark_knee;
 
 use crate::Case;
 
@@ -26,6 +34,14 @@ pub fn all() -> Vec<Case> {
         sleep::cases,
         switch::cases,
         call::cases,
+        cause::cases,
+        file::cases,
+        pollution::cases,
+        switch::ring::cases,
+        smt::cases,
+        crossing::cases,
+        softirq::cases,
+        server::cases,
         batch::cases,
     ];
     families.iter().flat_map(|cases| cases()).collect()

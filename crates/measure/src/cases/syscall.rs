@@ -13,9 +13,7 @@ const UNASSIGNED: libc::c_long = 9999;
 
 pub fn cases() -> Vec<Case> {
     vec![
-        case("syscall.getuid", "The cheapest real system call: in, one load, out", || {
-            check("getuid", call(libc::SYS_getuid))
-        }),
+        case("syscall.getuid", "The cheapest real system call: in, one load, out", getuid),
         case("syscall.getpid", "getpid as a raw system call", || {
             check("getpid", call(libc::SYS_getpid))
         }),
@@ -30,6 +28,11 @@ pub fn cases() -> Vec<Case> {
         }),
         case("syscall.sched-yield", "sched_yield with no other task to run", sched_yield),
     ]
+}
+
+#[inline(always)]
+pub fn getuid() -> Outcome<()> {
+    check("getuid", call(libc::SYS_getuid))
 }
 
 #[inline(always)]

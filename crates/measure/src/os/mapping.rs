@@ -45,6 +45,30 @@ impl Mapping {
         unsafe { self.start.cast::<u8>().add(offset).write_volatile(1) };
     }
 
+    /// Where the kernel may write up to the mapping's length.
+    pub fn as_mut_ptr(&mut self) -> *mut c_void {
+        self.start
+    }
+
+    /// The word at `offset`, rounded down to a whole word.
+    #[inline(always)]
+    pub fn load(&self, offset: usize) -> usize {
+        // SAFETY: the word is aligned, and inside the mapping.
+        unsafe { self.word(offset).read_volatile() }
+    }
+
+    pub fn store(&mut self, offset: usize, value: usize) {
+        // SAFETY: the word is aligned and inside the mapping, and nothing else refers to it.
+        unsafe { self.word(offset).write_volatile(value) };
+    }
+
+    /// A mapping is whole pages, so a word that starts in it ends in it.
+    #[inline(always)]
+    fn word(&self, offset: usize) -> *mut usize {
+        assert!(offset < self.length);
+        self.start.wrapping_byte_add(offset & !(size_of::<usize>() - 1)).cast()
+    }
+
     /// Allows or forbids writing. Touching a page that forbids it ends the process.
     pub fn set_writable(&mut self, writable: bool) -> Outcome<()> {
         let write = if writable { MprotectFlags::WRITE } else { MprotectFlags::empty() };

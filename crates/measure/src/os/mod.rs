@@ -5,4 +5,7 @@ pub mod child;
 pub mod entry;
 pub mod mapping;
 pub mod permits;
+pub mod real_time;
+pub mod tally;
 pub mod usage;
+pub mod working_set;

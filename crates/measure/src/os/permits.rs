@@ -67,7 +67,8 @@ fn worker_calls() -> io::Result<()> {
     Ok(rustix::process::test_kill_current_process_group()?)
 }
 
-fn works(calls: impl FnOnce() -> bool) -> bool {
+/// Whether `calls` return true in a child.
+pub fn works(calls: impl FnOnce() -> bool) -> bool {
     let child = Child::fork(Permits::default(), || i32::from(!calls()));
     child.is_ok_and(|mut child| child.wait().is_some_and(|status| status.success()))
 }

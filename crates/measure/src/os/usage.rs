@@ -18,7 +18,15 @@ pub struct Usage {
 
 impl Usage {
     pub fn of_this_thread() -> Outcome<Self> {
-        let usage = getrusage(libc::RUSAGE_THREAD)?;
+        Self::of(libc::RUSAGE_THREAD)
+    }
+
+    pub fn of_this_process() -> Outcome<Self> {
+        Self::of(libc::RUSAGE_SELF)
+    }
+
+    fn of(who: libc::c_int) -> Outcome<Self> {
+        let usage = getrusage(who)?;
         Ok(Self {
             switches: (usage.ru_nvcsw + usage.ru_nivcsw) as u64,
             minor_faults: usage.ru_minflt as u64,

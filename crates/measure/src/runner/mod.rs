@@ -1,5 +1,6 @@
 //! The runner: sets cases up, interleaves their slices, and summarises them.
 
+mod breakdown;
 mod conditions;
 mod interval;
 mod rounds;
@@ -22,10 +23,14 @@ use self::worker::Worker;
 use crate::experiment::Outcome;
 use crate::os::{child, permits::Permits};
 use crate::site::Site;
-use crate::{Case, cases};
+use crate::{Case, cases, readings};
 
 /// Longer adds little: a host's drift takes seconds, and outweighs the noise between slices.
 const BUDGET_A_CASE: Duration = Duration::from_millis(115);
+/// A few variants of a sweep do not need the time that all of them share.
+const MOST_A_POINT: Duration = Duration::from_millis(400);
+/// What the variants of one wave may hold together.
+const BYTES_A_WAVE: u64 = 256 << 20;
 
 /// How long and where to measure.
 #[derive(Clone, Debug, Default)]
@@ -93,6 +98,7 @@ pub fn measure(
 
     let price = |(case, log)| summary::price(case, log, conditions.host_was_idle());
     let mut prices: Vec<_> = with_reference.iter().zip(&logs).map(price).collect();
+    readings::complete(&mut prices, logs.iter().map(|log| log.iter().flat_map(Log::readings)));
     let visits = logs.iter().flatten().flat_map(|log| &log.visits);
     let can_pin = site.permits.affinity || site.allowed.len() == 1;
     let method = Method {
@@ -110,8 +116,10 @@ pub fn measure(
         message: "cases could not be kept on one CPU".into(),
         remedy: "allow child processes and sched_setaffinity, or start ktoll under taskset".into(),
     }));
+    cases::mark_knee(&mut prices);
     let fits = cases::fits(&prices);
-    Ok(Measurement { prices: Prices { method: Some(method), prices, fits }, warnings })
+    let prices = Prices { method: Some(method), prices, fits, ..Prices::default() };
+    Ok(Measurement { prices, warnings })
 }
 
 fn choose_site(options: &Options) -> Result<Site, MeasureError> {
@@ -124,8 +132,8 @@ fn choose_site(options: &Options) -> Result<Site, MeasureError> {
 }
 
 /// Cases with the same answer can share a wave.
-fn company(case: &Case) -> Option<&'static str> {
-    case.apart.map(|_| case.name)
+fn company(case: &Case) -> Option<&str> {
+    case.apart.map(|_| case.wave.as_deref().unwrap_or(case.name))
 }
 
 /// The part of the default budget for each of `cases`, of which the user asked for `chosen`.
@@ -134,12 +142,14 @@ fn default_times(cases: &[Case], chosen: &[Case]) -> Vec<Duration> {
     let names: BTreeSet<_> = together.map(|case| case.name).collect();
     let time = |case: &Case| {
         let sharing = cases.iter().filter(|other| company(other) == company(case)).count();
-        case.apart.unwrap_or(BUDGET_A_CASE * names.len().max(1) as u32) / sharing as u32
+        let shared = case.apart.unwrap_or(BUDGET_A_CASE * names.len().max(1) as u32);
+        let share = shared / sharing as u32;
+        if (case.axes)().is_empty() { share } else { share.min(MOST_A_POINT) }
     };
     cases.iter().map(time).collect()
 }
 
-/// Runs all cases together, or in waves where some run apart or a limit on tasks leaves no room.
+/// Runs all cases together, or in waves where some run apart or tasks or memory run short.
 fn collect(
     cases: &[Case],
     times: &[Duration],
@@ -169,8 +179,12 @@ fn collect(
 
 /// Sets up as many of `cases` as fit, and at least one.
 fn start_wave(cases: &[Case], site: &Site, slice: Nanos) -> Vec<Lane> {
-    let mut lanes = Vec::new();
+    let (mut lanes, mut bytes) = (Vec::new(), 0);
     for case in cases.iter().take_while(|case| company(case) == company(&cases[0])) {
+        bytes += (case.memory)(&case.params);
+        if bytes > BYTES_A_WAVE && !lanes.is_empty() {
+            break;
+        }
         let lane = start(case, site, slice);
         if lane.as_ref().is_err_and(|why| why.crowded_out) && lanes.iter().any(Lane::is_ok) {
             break;

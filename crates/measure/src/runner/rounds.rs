@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::station::Visit;
 use crate::experiment::{Observed, Outcome};
+use crate::readings::Readings;
 
 /// Fewer slices than this have no meaningful median, so a budget never cuts below it.
 const FEWEST_ROUNDS: u64 = 5;
@@ -28,6 +29,10 @@ pub struct Log {
 impl Log {
     pub fn new(observed: Observed) -> Self {
         Self { observed, ..Self::default() }
+    }
+
+    pub fn readings(&self) -> impl Iterator<Item = &Readings> {
+        self.visits.iter().filter_map(|visit| visit.slice.readings.as_ref())
     }
 
     fn add(&mut self, round: u64, visit: Visit) {

@@ -34,21 +34,33 @@ impl Station {
     pub fn set_up(case: &Case, site: &Site, slice: Nanos) -> Outcome<(Self, Observed)> {
         // A case that cannot do without its placement asks again, and fails then.
         let _ = site.pin(site.main);
-        let mut experiment = (case.set_up)(site)?;
+        let mut experiment = case.start(site)?;
+        if !experiment.warms_itself() {
+            // The first run pays for page faults and lazy binding.
+            experiment.slice(1)?;
+        }
         let pace = Pace::find(slice, |size| Ok(experiment.slice(size)?.elapsed))?;
+        calibrate(1);
         let calibration_pace = Pace::find(slice / 6.0, |turns| Ok(calibrate(turns)))?;
         let observed = experiment.observed();
         Ok((Self { experiment, pace, calibration_pace }, observed))
+    }
+
+    /// Other cases have had the caches and predictors since the last visit.
+    fn warm_up(&mut self) -> Outcome<()> {
+        let warm_up = self.experiment.slice(self.pace.size.div_ceil(4))?;
+        // If a busy neighbour has made the operation far slower, keep the slice from overrunning.
+        if warm_up.elapsed > self.pace.target * 10.0 {
+            self.pace.size = self.pace.size.div_ceil(16);
+        }
+        Ok(())
     }
 }
 
 impl Source for Station {
     fn visit(&mut self) -> Outcome<Visit> {
-        // Other cases have had the caches and predictors since the last visit.
-        let warm_up = self.experiment.slice(self.pace.size.div_ceil(4))?;
-        // If a busy neighbour has made the operation far slower, keep the slice from overrunning.
-        if warm_up.elapsed > self.pace.target * 10.0 {
-            self.pace.size = self.pace.size.div_ceil(16);
+        if !self.experiment.warms_itself() {
+            self.warm_up()?;
         }
         let turns = self.calibration_pace.size;
         let before = calibrate(turns);
@@ -89,8 +101,6 @@ impl Pace {
     const LARGEST: u64 = 1 << 32;
 
     fn find(target: Nanos, mut time: impl FnMut(u64) -> Outcome<Nanos>) -> Outcome<Self> {
-        // The first run pays for page faults and lazy binding.
-        time(1)?;
         let mut size = 1;
         loop {
             let elapsed = time(size)?;

@@ -3,6 +3,7 @@
 use ktoll_record::stats::{Sample, median};
 use ktoll_record::{Nanos, Price, Status};
 
+use super::breakdown;
 use super::interval::{self, UNDISTURBED};
 use super::rounds::Log;
 use super::station::Visit;
@@ -55,9 +56,18 @@ fn figures(named: Price, per: Per, log: &Log, host_was_idle: Option<bool>) -> Ou
         vdso: log.observed.vdso,
         enters_kernel: log.observed.enters_kernel,
         served_by: log.observed.served_by.clone(),
+        instructions_per_op: log.observed.instructions_per_op,
         notes: log.observed.notes.clone(),
         ..named
     };
+    if per == Per::Byte {
+        let each = |count: fn(&Slice) -> Option<u64>| {
+            Some(slices().map(count).sum::<Option<u64>>()? as f64 / operations as f64)
+        };
+        price.reads_per_op = each(|slice| slice.reads);
+        price.faults_per_op = each(|slice| Some(slice.usage?.minor_faults));
+    }
+    breakdown::add(&mut price, &counted);
     add_switch_alone(&mut price, &counted);
     add_crossing(&mut price, &log.visits, host_was_idle);
     let (low, high) =
@@ -68,7 +78,8 @@ fn figures(named: Price, per: Per, log: &Log, host_was_idle: Option<bool>) -> Ou
 /// What the slice's time is divided by, if any of it happened.
 fn events(per: Per, slice: &Slice) -> Option<f64> {
     let count = match per {
-        Per::Operation | Per::Call | Per::UserSwitch => slice.operations,
+        Per::Operation | Per::Call | Per::Byte | Per::UserSwitch => slice.operations,
+        Per::Softirq | Per::Request => slice.operations,
         Per::Switch => slice.usage?.switches,
         Per::Fault => slice.usage?.minor_faults,
     };
@@ -77,10 +88,16 @@ fn events(per: Per, slice: &Slice) -> Option<f64> {
 
 fn add_switch_alone(price: &mut Price, counted: &[(&Visit, f64)]) {
     let net = |(visit, events): &(&Visit, f64)| {
-        Some((visit.slice.elapsed - visit.slice.calls_alone?).0 / events)
+        let work = visit.slice.beside.map(|beside| beside.work).unwrap_or_default();
+        Some((visit.slice.elapsed - visit.slice.calls_alone? - work).0 / events)
     };
     match median(counted.iter().filter_map(net)) {
         Some(net) if net > 0.0 => price.net_ns = Some(Nanos(net)),
+        Some(_) if price.breakdown.is_some() => {
+            price
+                .notes
+                .push("in some long walks the switch is lost in the noise of the work".into());
+        }
         Some(_) => price.notes.push(
             "the switch alone is lost in the noise of its system calls; rerun on a quiet host"
                 .into(),
@@ -116,6 +133,7 @@ mod tests {
             usage: Some(Usage { switches, minor_faults: 0 }),
             calls_alone: Some(Nanos(calls_ns)),
             crossed_cpus: Some(true),
+            ..Slice::default()
         };
         let mut log = Log::default();
         log.visits = vec![Visit { slice, calibration: Nanos(0.5) }; 9];

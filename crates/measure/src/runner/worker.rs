@@ -18,15 +18,19 @@ use super::station::{Station, Visit};
 use crate::Case;
 use crate::experiment::{ALLOW_THE_CALL, Observed, Outcome, Unavailable};
 use crate::os::child::Child;
+use crate::os::real_time;
 use crate::site::Site;
 
 /// The timeout is counted in naps, so that time spent suspended by Ctrl-Z is at most one of them.
 const NAP: Duration = Duration::from_millis(250);
 const NAPS: u32 = 20;
+/// A case gets a nap more for each of these that it holds, as a slice may walk it all.
+const BYTES_A_NAP: u64 = 4 << 20;
 
 pub struct Worker {
     socket: BufReader<UnixStream>,
     child: Child,
+    naps: u32,
 }
 
 impl Worker {
@@ -42,7 +46,8 @@ impl Worker {
         });
         let child = child.map_err(|error| Unavailable::failed("fork", error))?;
         let near = near.expect("only the child drops its copy");
-        Ok(Self { socket: BufReader::with_capacity(512, near), child })
+        let naps = NAPS + ((case.memory)(&case.params) / BYTES_A_NAP) as u32;
+        Ok(Self { socket: BufReader::with_capacity(512, near), child, naps })
     }
 
     pub fn ready(&mut self) -> Outcome<Observed> {
@@ -54,7 +59,10 @@ impl Worker {
         if !self.read_line(&mut line) {
             self.child.end();
             return Err(Unavailable::new(
-                format!("timed out: its task or its partner made no progress for {:?}", NAP * NAPS),
+                format!(
+                    "timed out: its task or its partner made no progress for {:?}",
+                    NAP * self.naps
+                ),
                 "rerun when nothing stops or starves ktoll's processes",
             ));
         }
@@ -63,7 +71,7 @@ impl Worker {
 
     /// Reads to the end of a line or of the stream. False if that timed out.
     fn read_line(&mut self, line: &mut Vec<u8>) -> bool {
-        let mut attempts = (0..NAPS).map(|_| self.socket.read_until(b'\n', line));
+        let mut attempts = (0..self.naps).map(|_| self.socket.read_until(b'\n', line));
         attempts.any(|read| !read.is_err_and(|error| error.kind() == ErrorKind::WouldBlock))
     }
 
@@ -73,6 +81,7 @@ impl Worker {
                 "a seccomp filter killed it (SIGSYS) for a system call that it needs",
                 ALLOW_THE_CALL,
             ),
+            Some(status) if status.signal() == Some(libc::SIGALRM) => real_time::overran(),
             status => Unavailable::new(
                 format!("its process ended early ({})", status.unwrap_or_default()),
                 "rerun, and look for an out-of-memory kill in the kernel log",

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::thread::futex;
 
-use super::hand_off::Tasks;
+use super::tasks::Tasks;
 use crate::cases::syscall::sched_yield;
 use crate::experiment::{Outcome, Unavailable};
 use crate::os::mapping::Shared;

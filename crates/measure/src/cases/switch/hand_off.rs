@@ -5,69 +5,23 @@ use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
-use std::thread;
 use std::time::Instant;
 
-use ktoll_host::CpuSet;
 use ktoll_record::Nanos;
 
 use super::baton::{Baton, Side};
+use super::tasks::Tasks;
 use crate::experiment::{Experiment, Meter, Outcome, Slice, Unavailable, time_loop};
 use crate::os::child::Child;
 use crate::os::mapping::Shared;
 use crate::os::permits::no_workers;
 use crate::os::usage::{Usage, current_cpu};
+use crate::placement::Placement;
 use crate::site::Site;
 
 /// How many hand-offs' worth of calls a baseline times. Enough to dwarf reading the clock.
 const BASELINE_SIZE: u64 = 24;
 const UNKNOWN_CPU: u32 = u32::MAX;
-
-#[derive(Clone, Copy)]
-pub enum Tasks {
-    Process,
-    Thread,
-}
-
-impl Tasks {
-    pub const ALL: [Self; 2] = [Self::Process, Self::Thread];
-
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::Process => "process",
-            Self::Thread => "thread",
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub enum Placement {
-    SameCpu,
-    OtherCore,
-    Any,
-}
-
-impl Placement {
-    pub const ALL: [Self; 3] = [Self::SameCpu, Self::OtherCore, Self::Any];
-
-    pub fn label(self) -> &'static str {
-        match self {
-            Self::SameCpu => "same-cpu",
-            Self::OtherCore => "other-core",
-            Self::Any => "any",
-        }
-    }
-
-    /// The CPUs of the leader and of the partner.
-    fn cpus(self, site: &Site) -> Outcome<[CpuSet; 2]> {
-        let only = |cpu| CpuSet::from_iter([cpu]);
-        Ok(match self {
-            Self::SameCpu => [only(site.main), only(site.main)],
-            Self::OtherCore => [only(site.main), only(site.other_core.clone()?)],
-            Self::Any => [site.chosen.clone(), site.chosen.clone()],
-        })
-    }
-}
 
 /// The partner's running totals. Passing the baton orders the accesses.
 #[derive(Default)]
@@ -104,22 +58,9 @@ impl<B: Baton> HandOff<B> {
         // The partner inherits its CPUs.
         site.confine(&partner_cpus)?;
         let partner_track = Arc::clone(&track);
-        let follow = move || i32::from(partner_track.follow(partner_gate).is_err());
-        let mut gate = Some(gate);
-        let process = match tasks {
-            Tasks::Process => Child::fork(site.permits, || {
-                // With this copy closed, the death of the leader reads as end of file.
-                gate = None;
-                follow()
-            })
-            .map(Some),
-            Tasks::Thread => {
-                thread::Builder::new().stack_size(128 << 10).spawn(follow).map(|_| None)
-            }
-        };
-        let _process = process.map_err(|error| Unavailable::failed("clone", error))?;
+        let (mut gate, _process) =
+            tasks.start(site, gate, move || partner_track.follow(partner_gate))?;
         site.confine(&leader_cpus)?;
-        let mut gate = gate.expect("only the child drops its copy");
         // A partner that took the baton before it had asked to die with us could wait for ever.
         let started = gate.read_exact(&mut [0]);
         started.map_err(|error| Unavailable::failed("starting the partner task", error))?;
@@ -189,6 +130,7 @@ impl<B: Baton> Experiment for HandOff<B> {
             usage: Some(usage - usage_before),
             crossed_cpus: current_cpu().zip(partner_cpu).map(|(own, partner)| own != partner),
             calls_alone: Some(self.call_alone()? * (calls + partner_calls - calls_before) as f64),
+            ..Slice::default()
         })
     }
 }

@@ -2,34 +2,43 @@
 
 mod baton;
 mod hand_off;
+pub mod ring;
+mod tasks;
 mod ucontext;
 mod user;
 
 use self::baton::{Baton, Futex, Pipes, Yield};
-use self::hand_off::{HandOff, Placement, Tasks};
+use self::hand_off::HandOff;
+use self::tasks::Tasks;
+use crate::axis::Choice;
 use crate::case::{Case, Per};
+use crate::os::real_time;
+use crate::placement::Placement;
 
 pub fn cases() -> Vec<Case> {
-    let futex = "Two tasks wake each other through a futex";
-    let pipe = "Two tasks pass a byte back and forth through pipes";
-    let yielding = "Two threads on one CPU take turns with sched_yield";
-    let variants = || {
-        Placement::ALL.into_iter().flat_map(|placement| Tasks::ALL.map(|tasks| (tasks, placement)))
-    };
-    let mut cases = Vec::new();
-    cases.extend(variants().map(|variant| hand_off::<Futex>("switch.futex", futex, variant)));
-    cases.extend(variants().map(|variant| hand_off::<Pipes>("switch.pipe", pipe, variant)));
-    cases.push(hand_off::<Yield>("switch.yield", yielding, (Tasks::Thread, Placement::SameCpu)));
-    cases.extend(user::cases());
-    cases
+    let about = "Two threads on one CPU take turns with sched_yield";
+    let yielding = Case::new("switch.yield", Per::Switch, about, |site| {
+        HandOff::<Yield>::start(site, Tasks::Thread, Placement::SameCpu)
+    });
+    [
+        hand_offs::<Futex>("switch.futex", "Two tasks wake each other through a futex"),
+        hand_offs::<Pipes>("switch.pipe", "Two tasks pass a byte back and forth through pipes"),
+        vec![yielding.choosing(Tasks::Thread).choosing(Placement::SameCpu)],
+        user::cases(),
+    ]
+    .concat()
 }
 
-fn hand_off<B: Baton>(
-    name: &'static str,
-    about: &'static str,
-    (tasks, placement): (Tasks, Placement),
-) -> Case {
-    Case::new(name, Per::Switch, about, move |site| HandOff::<B>::start(site, tasks, placement))
-        .with("tasks", tasks.label())
-        .with("placement", placement.label())
+fn hand_offs<B: Baton>(name: &'static str, about: &'static str) -> Vec<Case> {
+    let axes = || vec![Tasks::axis(), Placement::axis(), real_time::axis()];
+    let case = Case::swept(name, Per::Switch, about, axes, |site, params| {
+        HandOff::<B>::start(site, Tasks::of(params), Placement::of(params))
+    });
+    let mut cases = Vec::new();
+    for &(_, placement) in Placement::LABELS {
+        let placed =
+            Case { in_default_run: placement.is_common(), ..case.clone().choosing(placement) };
+        cases.extend(Tasks::LABELS.iter().map(|&(_, tasks)| placed.clone().choosing(tasks)));
+    }
+    cases
 }

@@ -1,0 +1,111 @@
+//! `switch.ring`: tasks pass a token through pipes, and each walks its own memory in its turn.
+
+mod member;
+mod rings;
+
+use std::time::Duration;
+
+use ktoll_record::Params;
+
+use self::member::MOST_TASKS;
+use self::rings::Rings;
+use super::tasks::Tasks;
+use crate::axis::{Axis, Choice};
+use crate::case::{Case, Per};
+use crate::experiment::{Outcome, Unavailable};
+use crate::os::real_time;
+use crate::os::working_set::Pattern;
+use crate::placement::Placement;
+
+const KIB: u64 = 1 << 10;
+const MIB: u64 = 1 << 20;
+
+const COUNTS: [u64; 4] = [2, 4, 16, 64];
+const SIZES: [u64; 9] =
+    [0, 4 * KIB, 16 * KIB, 64 * KIB, 256 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB];
+const TIME: Duration = Duration::from_secs(6);
+/// For the working sets of all the tasks of a variant.
+const MOST_BYTES: u64 = 1024 * MIB;
+/// Page tables, stacks, pipes and copied pages, with room to spare.
+const BYTES_A_TASK: u64 = 512 * KIB;
+
+#[derive(Clone, Copy)]
+struct Shape {
+    tasks: Tasks,
+    /// The tasks in one ring.
+    count: u64,
+    rings: u64,
+    bytes: u64,
+    pattern: Pattern,
+    placement: Placement,
+}
+
+pub fn cases() -> Vec<Case> {
+    let about = "Tasks pass a token and walk their memory: the direct cost, and the cache refill";
+    let case = Case::swept("switch.ring", Per::Switch, about, axes, |site, params| {
+        Rings::start(site, Shape::of(params))
+    });
+    let case = Case { memory: |params| Shape::of(params).memory(), ..case.experiment(TIME) };
+    let case = case.choosing(Tasks::Process).choosing(Placement::SameCpu).with("rings", 1);
+    let mut cases = Vec::new();
+    for &(_, pattern) in Pattern::LABELS {
+        for bytes in SIZES {
+            let counts = COUNTS.into_iter().filter(|&count| is_stock(pattern, count, bytes));
+            let sized = case.clone().choosing(pattern).with("bytes", bytes);
+            cases.extend(counts.map(|count| sized.clone().with("count", count)));
+        }
+    }
+    cases
+}
+
+/// What fits the budget. A chase through main memory takes a tenth of a second for 64 MiB.
+fn is_stock(pattern: Pattern, count: u64, bytes: u64) -> bool {
+    match pattern {
+        Pattern::Sequential => count * bytes <= 64 * MIB || count == 2,
+        Pattern::Chase => count * bytes <= 16 * MIB || bytes == MIB,
+    }
+}
+
+fn axes() -> Vec<Axis> {
+    vec![
+        Axis::count("count", 2..=256),
+        Axis::bytes("bytes", 0..=MOST_BYTES / 2),
+        Pattern::axis(),
+        Axis::count("rings", 1..=64),
+        Tasks::axis(),
+        Placement::axis(),
+        real_time::axis(),
+    ]
+}
+
+impl Shape {
+    fn of(params: &Params) -> Self {
+        Self {
+            tasks: Tasks::of(params),
+            count: params.number("count").unwrap_or(2),
+            rings: params.number("rings").unwrap_or(1),
+            bytes: params.number("bytes").unwrap_or(0),
+            pattern: Pattern::of(params),
+            placement: Placement::of(params),
+        }
+    }
+
+    fn all_tasks(self) -> u64 {
+        self.count.saturating_mul(self.rings)
+    }
+
+    fn memory(self) -> u64 {
+        self.check_limits().map_or(0, |()| self.all_tasks() * (self.bytes + BYTES_A_TASK))
+    }
+
+    fn check_limits(self) -> Outcome<()> {
+        let reason = if self.all_tasks() > MOST_TASKS as u64 {
+            format!("the rings may have {MOST_TASKS} tasks in all")
+        } else if self.all_tasks().saturating_mul(self.bytes) > MOST_BYTES {
+            format!("the working sets may take {} MiB in all", MOST_BYTES / MIB)
+        } else {
+            return Ok(());
+        };
+        Err(Unavailable::new(reason, "ask for less: lower count, rings or bytes"))
+    }
+}

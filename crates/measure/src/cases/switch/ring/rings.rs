@@ -1,0 +1,170 @@
+//! Builds rings of tasks, and times their laps with and without the working sets.
+
+use std::os::unix::net::UnixStream;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ktoll_record::Nanos;
+
+use super::Shape;
+use super::member::{self, Board, Link, Member, Post, token};
+use crate::experiment::{
+    Beside, Experiment, Meter, Observed, Outcome, Slice, Unavailable, time_loop,
+};
+use crate::os::child::Child;
+use crate::os::mapping::Shared;
+use crate::os::permits::no_workers;
+use crate::os::usage::Usage;
+use crate::placement::Placement;
+use crate::site::Site;
+
+/// The hand-offs in a timing of bare laps, or of their calls alone.
+const BASELINE_SIZE: u64 = 48;
+/// Rings that run at once start and end apart, so they need more laps to overlap for most of them.
+const OVERLAP: u64 = 4;
+
+pub struct Rings {
+    shape: Shape,
+    board: Arc<Shared<Board>>,
+    heads: Vec<UnixStream>,
+    /// A pipe to ourselves, whose calls switch to nothing.
+    loopback: Link,
+    processes: Vec<Child>,
+}
+
+struct Laps {
+    elapsed: Nanos,
+    switches: f64,
+}
+
+impl Rings {
+    pub fn start(site: &Site, shape: Shape) -> Outcome<Self> {
+        site.permits.workers.then_some(()).ok_or_else(no_workers)?;
+        Meter::counting(site)?;
+        shape.check_limits()?;
+        let (board, loopback) = (Board::new()?, Link::pipe()?);
+        let mut rings = Self { shape, board, heads: Vec::new(), loopback, processes: Vec::new() };
+        (0..shape.rings).try_for_each(|_| rings.add_ring(site))?;
+        Ok(rings)
+    }
+
+    /// Holds few descriptors at a time: each task takes its two with it.
+    fn add_ring(&mut self, site: &Site) -> Outcome<()> {
+        let Shape { tasks, count, bytes, pattern, placement, .. } = self.shape;
+        let cpus = placement.cpus(site)?;
+        let first_seat = self.heads.len() * count as usize;
+        let board = &self.board;
+        let seated = |index, link| Member {
+            board: Arc::clone(board),
+            seat: first_seat + index,
+            link,
+            bytes,
+            pattern,
+        };
+
+        let Link(mut inbox, mut from_head) = Link::pipe()?;
+        for index in 1..count as usize {
+            let Link(next_inbox, outbox) = Link::pipe()?;
+            let member = seated(index, Link(inbox, outbox));
+            site.confine(&cpus[index % 2])?;
+            let process;
+            ((inbox, from_head), process) =
+                tasks.start(site, (next_inbox, from_head), || member.follow())?;
+            self.processes.extend(process);
+        }
+        let (near, far) = UnixStream::pair().map_err(|e| Unavailable::failed("socketpair", e))?;
+        let head = seated(0, Link(inbox, from_head));
+        site.confine(&cpus[0])?;
+        let (near, process) = tasks.start(site, near, || head.lead(far))?;
+        self.processes.extend(process);
+        self.heads.push(near);
+        Ok(())
+    }
+
+    fn posts(&self) -> &[Post] {
+        &self.board.posts[..self.shape.all_tasks() as usize]
+    }
+
+    fn each_ring(&self) -> impl Iterator<Item = &[Post]> {
+        self.posts().chunks(self.shape.count as usize)
+    }
+
+    fn send_round(&self, token: u8, laps: u64) -> Outcome<()> {
+        self.heads.iter().try_for_each(|head| member::order(head, token, laps))?;
+        self.heads.iter().try_for_each(member::await_laps)
+    }
+
+    /// Times `laps` between an untimed lap that settles the caches and one that collects counts.
+    fn run(&self, token: u8, laps: u64) -> Outcome<Laps> {
+        self.send_round(token | token::PREPARE, 1)?;
+        self.send_round(token, laps)?;
+        self.send_round(token::REPORT, 1)?;
+
+        // Only a head can stop counting before that last lap.
+        let timed_share = laps as f64 / (laps + 1) as f64;
+        let counted = |post: &Post| post.switches.load(Relaxed) as f64;
+        let of_ring = |ring: &[Post]| {
+            counted(&ring[0]) + ring[1..].iter().map(counted).sum::<f64>() * timed_share
+        };
+        let spans =
+            self.each_ring().map(|ring| (ring[0].start.load(Relaxed), ring[0].end.load(Relaxed)));
+        let elapsed = if self.shape.placement == Placement::SameCpu {
+            let (start, end) =
+                spans.fold((u64::MAX, 0), |all, span| (all.0.min(span.0), all.1.max(span.1)));
+            end - start
+        } else {
+            spans.map(|(start, end)| end - start).sum()
+        };
+        Ok(Laps { elapsed: Nanos(elapsed as f64), switches: self.each_ring().map(of_ring).sum() })
+    }
+
+    fn calls_of_a_hand_off(&self) -> Outcome<Nanos> {
+        let calls =
+            || self.loopback.pass(token::BARE).and_then(|()| self.loopback.take()).map(drop);
+        time_loop(3, calls)?;
+        Ok(time_loop(BASELINE_SIZE, calls)? / BASELINE_SIZE as f64)
+    }
+
+    fn crossed_cpus(&self) -> Option<bool> {
+        let cpu = |post: &Post| Some(post.cpu.load(Relaxed)).filter(|&cpu| cpu != 0);
+        let mut steps = self.each_ring().flat_map(|ring| ring.windows(2));
+        steps.try_fold(false, |crossed, pair| Some(crossed || cpu(&pair[0])? != cpu(&pair[1])?))
+    }
+}
+
+impl Experiment for Rings {
+    fn slice(&mut self, size: u64) -> Outcome<Slice> {
+        let stretch = if self.shape.rings > 1 { OVERLAP } else { 1 };
+        let laps = size * stretch;
+        let (timed, beside) = if self.shape.bytes == 0 {
+            (self.run(token::BARE, laps)?, None)
+        } else {
+            let bare = self.run(token::BARE, BASELINE_SIZE.div_ceil(self.shape.count) * stretch)?;
+            let timed = self.run(token::WALK, laps)?;
+            let work = self.posts().iter().map(Post::warm_walk).sum::<Nanos>() * laps as f64;
+            let direct = bare.elapsed * (timed.switches / bare.switches);
+            (timed, (bare.switches > 0.0).then_some(Beside { work, direct: Some(direct) }))
+        };
+        let operations = laps * self.shape.all_tasks();
+        Ok(Slice {
+            elapsed: timed.elapsed,
+            operations,
+            usage: Some(Usage { switches: timed.switches.round() as u64, ..Usage::default() }),
+            calls_alone: Some(self.calls_of_a_hand_off()? * operations as f64),
+            crossed_cpus: self.crossed_cpus(),
+            beside,
+            ..Slice::default()
+        })
+    }
+
+    fn observed(&self) -> Observed {
+        let waits = self.shape.rings > 1 && self.shape.placement != Placement::SameCpu;
+        let note =
+            "each ring is timed by itself, so its waits for a CPU that another holds count too";
+        Observed { notes: Vec::from_iter(waits.then(|| note.to_owned())), ..Observed::default() }
+    }
+
+    fn warms_itself(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,44 @@
+//! Partner tasks, as processes or as threads.
+
+use std::thread;
+
+use crate::axis::Choice;
+use crate::experiment::{Outcome, Unavailable};
+use crate::os::child::Child;
+use crate::site::Site;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tasks {
+    Process,
+    Thread,
+}
+
+impl Choice for Tasks {
+    const NAME: &'static str = "tasks";
+    const LABELS: &'static [(&'static str, Self)] =
+        &[("process", Self::Process), ("thread", Self::Thread)];
+}
+
+impl Tasks {
+    /// Starts a task on the caller's CPUs, and hands `ours` back.
+    ///
+    /// A process drops its copy of `ours`, so that our death reads there as end of file.
+    pub fn start<T>(
+        self,
+        site: &Site,
+        ours: T,
+        life: impl FnOnce() -> Outcome<()> + Send + 'static,
+    ) -> Outcome<(T, Option<Child>)> {
+        let mut ours = Some(ours);
+        let process = match self {
+            Self::Process => Child::fork(site.permits, || {
+                ours = None;
+                i32::from(life().is_err())
+            })
+            .map(Some),
+            Self::Thread => thread::Builder::new().stack_size(128 << 10).spawn(life).map(|_| None),
+        };
+        let process = process.map_err(|error| Unavailable::failed("clone", error))?;
+        Ok((ours.expect("only the child drops its copy"), process))
+    }
+}
