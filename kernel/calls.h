@@ -17,7 +17,7 @@ struct ktoll_entry {
 	bool release_pending;
 	/* Later calls could tell that it does, so they must wait too. */
 	bool release_matters;
-	/* Room for two paths, allocated on first use. */
+	/* Room for two paths. */
 	char *paths;
 };
 
@@ -30,8 +30,6 @@ ktoll_handler ktoll_readv, ktoll_writev, ktoll_preadv, ktoll_pwritev;
 ktoll_handler ktoll_lseek, ktoll_fsync, ktoll_fdatasync, ktoll_statx, ktoll_getdents;
 ktoll_handler ktoll_mmap, ktoll_munmap, ktoll_send, ktoll_recv;
 ktoll_handler ktoll_mkdirat, ktoll_unlinkat, ktoll_renameat;
-ktoll_handler ktoll_getuid, ktoll_geteuid, ktoll_getgid, ktoll_getegid;
-ktoll_handler ktoll_getpid, ktoll_getppid, ktoll_gettid;
 
 char *ktoll_copy_path(struct ktoll_entry *entry, unsigned int which, u64 address);
 int ktoll_directory(int fd, struct path *directory);

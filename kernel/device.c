@@ -1,31 +1,34 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
-/* /dev/ktoll, which runs many system calls in one entry into the kernel. It keeps no state. */
+/* /dev/ktoll, which runs many system calls in one entry into the kernel. */
 #include <linux/compat.h>
 #include <linux/miscdevice.h>
+#include <linux/mm.h>
 #include <linux/module.h>
+#include <linux/slab.h>
 
 #include "run.h"
 
 static int run_program(struct file *device, struct ktoll_run *run)
 {
-	struct ktoll_program program;
+	struct ktoll_program *program;
 	int error;
 
 	/* Checked here and not at open, since a descriptor can be passed on. */
 	run->stop = refusal();
 	if (run->stop)
 		return -EPERM;
-	error = ktoll_load(&program, run);
-	if (error)
-		return error;
 	/*
 	 * The ioctl of a lone thread only borrows the descriptor's reference, and the program may
 	 * close that descriptor. This one keeps the file, and so the module, until user mode.
 	 */
 	get_file(device);
-	error = ktoll_execute(&program, run);
+	/* A run has its memory to itself: a thread that finds none allocates its own. */
+	program = xchg(&device->private_data, NULL);
+	error = ktoll_load(&program, run) ?: ktoll_execute(program, run);
+	program = xchg(&device->private_data, program);
+	if (program)
+		kvfree(program);
 	fput(device);
-	ktoll_unload(&program);
 	return error;
 }
 
@@ -47,9 +50,22 @@ static long device_ioctl(struct file *device, unsigned int command, unsigned lon
 	return copy_to_user(request, &run, sizeof(run)) ? -EFAULT : error;
 }
 
+static int device_open(struct inode *inode, struct file *device)
+{
+	device->private_data = NULL;
+	return nonseekable_open(inode, device);
+}
+
+static int device_release(struct inode *inode, struct file *device)
+{
+	kvfree(device->private_data);
+	return 0;
+}
+
 static const struct file_operations methods = {
 	.owner = THIS_MODULE,
-	.open = nonseekable_open,
+	.open = device_open,
+	.release = device_release,
 	.unlocked_ioctl = device_ioctl,
 	.compat_ioctl = device_ioctl,
 };

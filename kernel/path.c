@@ -1,22 +1,15 @@
 // SPDX-License-Identifier: MIT OR GPL-2.0-only
 /* Paths and the directories that they start from. */
 #include <linux/namei.h>
-#include <linux/slab.h>
 
 #include "calls.h"
 
 /* Copies the first (0) or second (1) path of a call. It lasts until the next call. */
 char *ktoll_copy_path(struct ktoll_entry *entry, unsigned int which, u64 address)
 {
-	char *path;
-	long length;
+	char *path = entry->paths + which * PATH_MAX;
+	long length = strncpy_from_user(path, u64_to_user_ptr(address), PATH_MAX);
 
-	if (!entry->paths)
-		entry->paths = kmalloc(2 * PATH_MAX, GFP_KERNEL_ACCOUNT);
-	if (!entry->paths)
-		return ERR_PTR(-ENOMEM);
-	path = entry->paths + which * PATH_MAX;
-	length = strncpy_from_user(path, u64_to_user_ptr(address), PATH_MAX);
 	if (length < 0)
 		return ERR_PTR(length);
 	return length == PATH_MAX ? ERR_PTR(-ENAMETOOLONG) : path;

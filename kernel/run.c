@@ -4,12 +4,11 @@
 #include <linux/mm.h>
 #include <linux/nospec.h>
 #include <linux/sched/signal.h>
-#include <linux/slab.h>
 
 #include "run.h"
 
 struct progress {
-	const struct ktoll_program *program;
+	struct ktoll_program *program;
 	s64 __user *results;
 	u32 next;
 	struct ktoll_entry entry;
@@ -44,15 +43,8 @@ static long dispatch(struct ktoll_entry *entry, enum ktoll_op op, const u64 *arg
 #endif
 	SERVE(SENDTO, send);
 	SERVE(RECVFROM, recv);
-	SERVE(GETPID, getpid);
-	SERVE(GETPPID, getppid);
-	SERVE(GETTID, gettid);
-	SERVE(GETUID, getuid);
-	SERVE(GETEUID, geteuid);
-	SERVE(GETGID, getgid);
-	SERVE(GETEGID, getegid);
 	default:
-		return hand_back(entry);
+		return is_identity(op) ? identity(op) : hand_back(entry);
 	}
 }
 
@@ -119,9 +111,19 @@ static s64 attempt(struct progress *at, struct ktoll_step *step)
 static int deliver(const struct progress *at)
 {
 	const struct ktoll_program *program = at->program;
+	s64 __user *to = at->results + program->first;
+	u32 count = at->next - program->first, i;
+	const s64 *from = program->results;
 
-	return copy_to_user(at->results + program->first, program->results,
-			    (at->next - program->first) * sizeof(s64)) ? -EFAULT : 0;
+	if (!user_write_access_begin(to, count * sizeof(*to)))
+		return -EFAULT;
+	for (i = 0; i < count; i++)
+		unsafe_put_user(from[i], to + i, fault);
+	user_write_access_end();
+	return 0;
+fault:
+	user_write_access_end();
+	return -EFAULT;
 }
 
 /* A descriptor or a mapping is reported at once, and released if the caller cannot learn of it. */
@@ -153,31 +155,62 @@ static bool needs_user_mode(struct progress *at)
 	return signal_pending(current) || at->entry.release_matters || refusal();
 }
 
-int ktoll_execute(const struct ktoll_program *program, struct ktoll_run *run)
+/*
+ * Runs the identity calls that come next and have no link, skip or flag. They neither block nor
+ * change anything, so what is checked between other calls can wait for the last of them.
+ */
+static void run_identities(struct progress *at, u32 end)
+{
+	struct ktoll_program *program = at->program;
+	const struct ktoll_step *step = &program->steps[at->next - program->first];
+	s64 *result = &program->results[at->next - program->first];
+	u32 next;
+
+	for (next = at->next; next < end && is_identity(step->op); next++, step++) {
+		if (step->flags | step->link_count | step->on_zero | step->on_positive)
+			break;
+		*result++ = identity(step->op);
+	}
+	at->next = next;
+}
+
+/* Runs the next call or skips it, unless it sets `entry.stop`. */
+static int run_call(struct progress *at, struct ktoll_run *run)
+{
+	struct ktoll_program *program = at->program;
+	struct ktoll_step *step = &program->steps[at->next - program->first];
+	s64 result = KTOLL_RESULT_SKIPPED;
+
+	if (at->next >= run->resume || step->flags & KTOLL_STEP_CLEAN_UP) {
+		result = attempt(at, step);
+		if (at->entry.stop)
+			return 0;
+		run->resume = max_t(u32, run->resume, skip_target(step, result));
+	}
+	program->results[at->next++ - program->first] = result;
+	return deliver_acquired(at, step, result);
+}
+
+int ktoll_execute(struct ktoll_program *program, struct ktoll_run *run)
 {
 	struct progress at = {
 		.program = program,
 		.results = u64_to_user_ptr(run->results),
 		.next = run->next,
+		.entry.paths = program->paths,
 	};
 	int error = 0;
 
 	while (at.next < run->end && !error && !at.entry.stop) {
-		struct ktoll_step *step = &program->steps[at.next - program->first];
-		s64 result = KTOLL_RESULT_SKIPPED;
+		u32 start = at.next;
 
-		if (at.next >= run->resume || step->flags & KTOLL_STEP_CLEAN_UP) {
-			result = attempt(&at, step);
-			if (at.entry.stop)
-				break;
-			run->resume = max_t(u32, run->resume, skip_target(step, result));
-		}
-		program->results[at.next++ - program->first] = result;
-		error = deliver_acquired(&at, step, result);
-		if (needs_user_mode(&at) && at.next < run->end)
+		if (start >= run->resume)
+			run_identities(&at, run->end);
+		if (at.next == start)
+			error = run_call(&at, run);
+		if (!at.entry.stop && at.next < run->end && needs_user_mode(&at))
 			at.entry.stop = KTOLL_STOP_PAUSED;
 	}
-	kfree(at.entry.paths);
 	run->next = at.next;
 	run->stop = at.entry.stop;
 	return error ?: deliver(&at);

@@ -8,17 +8,22 @@
 #include <linux/seccomp.h>
 
 #include "calls.h"
+#include "identity.h"
 
-/* The kernel's own copy of the calls that one ioctl asked for. Index 0 is call `first`. */
+/*
+ * The kernel's own copy of the calls that one ioctl asked for. Index 0 is call `first`.
+ * The memory is used again by the next ioctl, since clearing it costs more than a cheap call.
+ */
 struct ktoll_program {
-	struct ktoll_step *steps;
-	s64 *results;
+	u32 room;
 	u32 first;
+	s64 *results;
+	char paths[2 * PATH_MAX];
+	struct ktoll_step steps[];
 };
 
-int ktoll_load(struct ktoll_program *program, struct ktoll_run *run);
-void ktoll_unload(struct ktoll_program *program);
-int ktoll_execute(const struct ktoll_program *program, struct ktoll_run *run);
+int ktoll_load(struct ktoll_program **program, struct ktoll_run *run);
+int ktoll_execute(struct ktoll_program *program, struct ktoll_run *run);
 bool ktoll_would_restart(long code);
 
 /* These watch or filter each entry into the kernel, and would miss the calls of a batch. */

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::kernel::Kernel;
 use crate::shell;
@@ -12,6 +12,9 @@ use crate::shell;
 /// Builds in a copy of `kernel/`, where the suite looks: `target/tmp/module/RELEASE`.
 /// A warning from the compiler or from sparse is an error.
 pub fn build(kernel: &Kernel) -> Result<Vec<PathBuf>> {
+    let version = format!("PACKAGE_VERSION=\"{}\"", env!("CARGO_PKG_VERSION"));
+    let dkms = fs::read_to_string(shell::root().join("kernel/dkms.conf"))?;
+    ensure!(dkms.contains(&version), "kernel/dkms.conf must say {version}");
     let headers = kernel.headers()?;
     let _lock = super::lock("module")?;
     let folder = shell::target().join("tmp/module").join(&kernel.release);

@@ -184,6 +184,26 @@ fn listings_and_statuses_are_those_of_direct_calls() {
 }
 
 #[test]
+fn ids_are_those_of_the_callers_namespace() {
+    in_scratch(|| {
+        let mut b = Builder::new();
+        let ids = [b.getuid(), b.geteuid(), b.getgid(), b.getegid()];
+        let mut batch = b.build_for(Executor::Module).unwrap();
+        let mut run = || {
+            batch.run();
+            assert_eq!(handed_back(&batch), []);
+            ids.map(|id| batch.get(id).unwrap())
+        };
+        ok(unsafe { libc::setresgid(3, 4, 0) });
+        ok(unsafe { libc::setresuid(1, 2, 0) });
+        assert_eq!(run(), [1, 2, 3, 4]);
+        // A new namespace maps no id.
+        ok(unsafe { libc::unshare(libc::CLONE_NEWUSER) });
+        assert_eq!(run(), [u64::from(NOBODY); 4]);
+    });
+}
+
+#[test]
 fn what_cannot_be_served_is_handed_back() {
     in_scratch(|| {
         let (here, listener) = (File::open(".").unwrap(), UnixListener::bind("socket").unwrap());
