@@ -15,6 +15,7 @@ fn way(case: &str, corrected: f64) -> Price {
             raw_ns: Nanos(corrected + 70.0),
             corrected_ns: Nanos(corrected),
             uncertainty_ns: Nanos(60.0),
+            body_ns: None,
             sum_ns: Nanos(190.0),
             untraced_ns: Nanos(200.0),
             resolved: false,

@@ -28,7 +28,8 @@ fn a_probe_is_loaded() -> bool {
 fn both_ways_are_corrected_and_held_against_the_untraced_call() {
     let prices = prices(ktoll(&MEASURE), &["syscall.entry", "syscall.exit"]);
     let [entry, exit] = [0, 1].map(|at| prices[at].crossing.as_ref().ok_or(&prices[at]).unwrap());
-    assert_eq!(entry.corrected_ns + exit.corrected_ns, entry.sum_ns);
+    let body = entry.body_ns.unwrap_or_default();
+    assert_eq!(entry.corrected_ns + exit.corrected_ns + body, entry.sum_ns);
     assert_eq!((entry.sum_ns, entry.untraced_ns), (exit.sum_ns, exit.untraced_ns));
     for (price, way) in prices.iter().zip([entry, exit]) {
         assert!(way.corrected_ns < way.raw_ns, "{price:?}");

@@ -14,7 +14,9 @@ pub struct Crossing {
     pub corrected_ns: Nanos,
     /// How far the true time may be from `corrected_ns`, to either side.
     pub uncertainty_ns: Nanos,
-    /// The corrected times of both ways together.
+    /// The call's own work between the two ways, if it could be told from the probes' cost.
+    pub body_ns: Option<Nanos>,
+    /// The corrected times of both ways and `body_ns` together.
     pub sum_ns: Nanos,
     /// The whole call with the probes detached, which the sum should equal.
     pub untraced_ns: Nanos,

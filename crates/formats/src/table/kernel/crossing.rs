@@ -34,5 +34,6 @@ fn sum_against_untraced(way: &Crossing) -> String {
     let (sum, untraced) = (way.sum_ns, way.untraced_ns);
     let side = if sum < untraced { "under" } else { "over" };
     let off = percent((sum / untraced - 1.0).abs());
-    format!("both ways sum to {sum}, {off} {side} the {untraced} of an untraced call")
+    let body = way.body_ns.map(|body| format!(" and the call's own {body}")).unwrap_or_default();
+    format!("both ways{body} sum to {sum}, {off} {side} the {untraced} of an untraced call")
 }

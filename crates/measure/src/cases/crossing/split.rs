@@ -24,26 +24,29 @@ pub fn complete(prices: &mut [Price], slices: &[Spans]) {
 
 /// What the stamps add to both ways together: one read of the user's clock, and one probe.
 fn overhead(spans: &Spans) -> f64 {
-    spans.user_clock + spans.between
+    spans.user_clock + spans.probe
 }
 
 fn crossing(slices: &[Spans], way: fn(&Spans) -> f64) -> Option<Crossing> {
     let over = |figure: &dyn Fn(&Spans) -> f64| Sample::new(slices.iter().map(figure));
     let corrected = |way: fn(&Spans) -> f64| over(&|spans| way(spans) - overhead(spans) / 2.0);
     let own = corrected(way)?;
-    let sum =
+    let ways =
         corrected(|spans| spans.way_in)?.median() + corrected(|spans| spans.way_out)?.median();
+    let body = over(&|spans| spans.body)?.median().max(0.0);
+    let sum = ways + body;
     let untraced = over(&|spans| spans.untraced)?.median();
 
     // Each way holds at least one read of a clock. The rest could all lie on either side.
     let unplaced = over(&|spans| overhead(spans) / 2.0 - spans.user_clock.min(spans.kernel_clock))?;
     let noise = (own.quantile(0.75) - own.quantile(0.25)) / 2.0;
     let uncertainty = unplaced.median().abs() + noise + (sum - untraced).abs();
-    let both_are_real = own.median().min(sum - own.median()) > 0.0;
+    let both_are_real = own.median().min(ways - own.median()) > 0.0;
     Some(Crossing {
         raw_ns: Nanos(over(&way)?.median()),
         corrected_ns: Nanos(own.median()),
         uncertainty_ns: Nanos(uncertainty),
+        body_ns: (body > 0.0).then_some(Nanos(body)),
         sum_ns: Nanos(sum),
         untraced_ns: Nanos(untraced),
         resolved: both_are_real && uncertainty <= untraced * MOST_UNCERTAINTY,
@@ -79,11 +82,13 @@ mod tests {
 
     const CLOCK: f64 = 20.0;
 
-    /// A host whose ways take 120 and 80 ns, with probes that spend `before` and `after` their stamp.
+    /// A host whose ways take 120 and 80 ns around a body of 10. Its probes spend `before` and
+    /// `after` their stamp.
     fn prices(before: f64, after: f64, untraced: f64) -> [Price; 2] {
         let spans = Spans {
             way_in: 120.0 + CLOCK + before,
-            between: after + CLOCK + before,
+            probe: after + CLOCK + before,
+            body: 10.0,
             way_out: after + CLOCK + 80.0,
             user_clock: CLOCK,
             kernel_clock: CLOCK,
@@ -102,10 +107,10 @@ mod tests {
 
     #[test]
     fn light_probes_are_taken_out_and_the_sum_is_the_untraced_call() {
-        let [entry, exit] = prices(10.0, 10.0, 200.0);
+        let [entry, exit] = prices(10.0, 10.0, 210.0);
         assert_eq!((figures(&entry), figures(&exit)), ([110.0, 120.0, 130.0], [70.0, 80.0, 90.0]));
         let crossing = entry.crossing.unwrap();
-        assert_eq!((crossing.raw_ns, crossing.sum_ns), (Nanos(150.0), Nanos(200.0)));
+        assert_eq!((crossing.raw_ns, crossing.sum_ns), (Nanos(150.0), Nanos(210.0)));
         assert!(crossing.resolved && entry.notes.is_empty());
     }
 
@@ -113,10 +118,10 @@ mod tests {
     fn the_bounds_hold_the_truth_wherever_the_probes_spend_their_time() {
         for before in [0.0, 15.0, 70.0, 900.0] {
             for after in [0.0, 15.0, 70.0, 900.0] {
-                for (price, truth) in prices(before, after, 200.0).iter().zip([120.0, 80.0]) {
+                for (price, truth) in prices(before, after, 210.0).iter().zip([120.0, 80.0]) {
                     let [low, ns, high] = figures(price);
                     assert!(low <= truth && truth <= high, "{before} {after}: {price:?}");
-                    assert!([0.0, low, ns, high, 200.0].is_sorted() && ns > 0.0, "{price:?}");
+                    assert!([0.0, low, ns, high, 210.0].is_sorted() && ns > 0.0, "{price:?}");
                     assert_eq!(price.crossing.as_ref().unwrap().resolved, before + after <= 100.0);
                 }
             }
@@ -125,7 +130,7 @@ mod tests {
 
     #[test]
     fn a_sum_that_misses_the_untraced_call_is_said_to_be_unresolved() {
-        for price in prices(10.0, 10.0, 130.0) {
+        for price in prices(10.0, 10.0, 140.0) {
             assert_eq!(price.crossing.unwrap().uncertainty_ns, Nanos(80.0));
             assert!(price.notes[0].contains("cannot be resolved"));
         }

@@ -19,13 +19,17 @@ const ATTACHED_FOR: Duration = Duration::from_millis(40);
 const UNTRACED_SLICES: usize = 15;
 const CALLS_AN_UNTRACED_SLICE: u64 = 300;
 const CLOCK_READS: u64 = 64;
+/// The number by which tracers tell the kernel to skip a call.
+const NO_CALL: libc::c_long = -1;
 
 /// The means of one slice, in nanoseconds.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Spans {
     pub way_in: f64,
-    /// From probe to probe. `getuid` does next to nothing there, so this is one whole probe.
-    pub between: f64,
+    /// From probe to probe with no call between them, which is one whole probe.
+    pub probe: f64,
+    /// What `getuid` itself adds to that.
+    pub body: f64,
     pub way_out: f64,
     pub user_clock: f64,
     pub kernel_clock: f64,
@@ -37,6 +41,8 @@ pub struct Stamps {
     probes: CrossingProbes,
     attached_at: Instant,
     untraced: f64,
+    /// A seccomp filter may kill on a call that it does not know.
+    unfiltered: bool,
 }
 
 impl Stamps {
@@ -44,7 +50,24 @@ impl Stamps {
         site.permits.workers.then_some(()).ok_or_else(no_workers)?;
         let mut probes = CrossingProbes::load()?;
         let untraced = probes.attach_after(untraced_call)??;
-        Ok(Self { probes, attached_at: Instant::now(), untraced })
+        let unfiltered = ktoll_host::under_seccomp() == Some(false);
+        Ok(Self { probes, attached_at: Instant::now(), untraced, unfiltered })
+    }
+
+    /// `None` if such a call cannot be made, or does not pass both tracepoints.
+    fn between_with_no_call(&mut self, count: u64) -> Outcome<Option<f64>> {
+        if !self.unfiltered {
+            return Ok(None);
+        }
+        let mark = self.probes.stamp_mark();
+        bracket(count, || {
+            // SAFETY: the kernel runs nothing for this number.
+            unsafe { libc::syscall(NO_CALL, mark) };
+            Ok(())
+        })?;
+        let kernel = self.probes.take()?;
+        let all_seen = (kernel.entries, kernel.exits) == (count, count);
+        Ok(all_seen.then(|| mean((kernel.entered_ns, kernel.left_ns), count)))
     }
 }
 
@@ -66,9 +89,12 @@ impl Experiment for Stamps {
                 "run ktoll directly on the kernel, outside any emulator or user-space sandbox",
             ));
         }
+        let between = mean((kernel.entered_ns, kernel.left_ns), size);
+        let probe = self.between_with_no_call(size)?.unwrap_or(between);
         let spans = Spans {
             way_in: mean((before, kernel.entered_ns), size),
-            between: mean((kernel.entered_ns, kernel.left_ns), size),
+            probe,
+            body: between - probe,
             way_out: mean((kernel.left_ns, after), size),
             user_clock: mean(user_clock, CLOCK_READS),
             kernel_clock: mean((0, kernel.clock_ns), CLOCK_READS),
