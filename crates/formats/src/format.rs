@@ -7,7 +7,7 @@ use std::str::FromStr;
 use ktoll_record::Record;
 
 use crate::kind::Writer;
-use crate::{Entry, Kind, Style, csv, folded, json, svg, table};
+use crate::{Entry, Kind, Style, csv, folded, json, json_lines, svg, table};
 
 /// A form that a record can be written in.
 #[derive(Clone, Copy, Debug)]
@@ -43,8 +43,15 @@ fn extensions(kind: Kind) -> String {
 
 impl Format {
     /// Every format.
-    pub const ALL: &[Self] =
-        &[table::FORMAT, json::FORMAT, csv::FORMAT, svg::FORMAT, folded::ON_CPU, folded::OFF_CPU];
+    pub const ALL: &[Self] = &[
+        table::FORMAT,
+        json::FORMAT,
+        json_lines::FORMAT,
+        csv::FORMAT,
+        svg::FORMAT,
+        folded::ON_CPU,
+        folded::OFF_CPU,
+    ];
 
     /// The formats that can hold `kind`.
     pub fn suiting(kind: Kind) -> impl Iterator<Item = Self> {

@@ -5,6 +5,7 @@ mod flame;
 mod folded;
 mod format;
 mod json;
+mod json_lines;
 mod kind;
 mod listing;
 mod number;
@@ -14,6 +15,12 @@ mod svg;
 mod table;
 mod target;
 pub mod text;
+
+/// Activity for a person, one interval at a time.
+pub mod live {
+    pub use crate::table::activity::lines::lines;
+    pub use crate::table::activity::screen::screen;
+}
 
 pub use format::{Format, FormatError, render, render_listing};
 pub use kind::Kind;

@@ -1,5 +1,7 @@
 //! CSV: one row a figure. An unknown value is an empty cell.
 
+mod activity;
+mod explanation;
 mod prices;
 mod profile;
 
@@ -13,8 +15,12 @@ pub(crate) const FORMAT: Format = Format {
     name: "csv",
     extension: "csv",
     writers: &[
-        Writer::Prices(prices::write),
+        Writer::Prices(|record, body, style| match body.explanation.causes {
+            Some(_) => explanation::write(record, &body.explanation),
+            None => prices::write(record, body, style),
+        }),
         Writer::Profile(profile::write),
+        Writer::Activity(activity::write),
         Writer::Listing(listing),
     ],
 };

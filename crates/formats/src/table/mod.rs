@@ -1,14 +1,18 @@
 //! The table: a record laid out for a person at a terminal.
 
+pub(crate) mod activity;
 mod bar;
 mod batch;
+mod explanation;
 mod grid;
 mod host;
+mod kernel;
 mod page;
 mod prices;
 mod profile;
 mod remarks;
 mod summary;
+mod sweep;
 
 use ktoll_record::Record;
 
@@ -21,8 +25,12 @@ pub(crate) const FORMAT: Format = Format {
     name: "table",
     extension: "txt",
     writers: &[
-        Writer::Prices(|record, body, style| under_host(record, body, style, prices::write)),
+        Writer::Prices(|record, body, style| match body.explanation.causes {
+            Some(_) => under_host(record, &*body.explanation, style, explanation::write),
+            None => under_host(record, body, style, prices::write),
+        }),
         Writer::Profile(|record, body, style| under_host(record, body, style, profile::write)),
+        Writer::Activity(|record, body, style| under_host(record, body, style, activity::write)),
         Writer::Listing(listing),
     ],
 };

@@ -1,0 +1,98 @@
+//! The sentences above the lists: what was watched, and what it cost.
+
+use ktoll_record::text::count;
+use ktoll_record::{Activity, Figures, Origin};
+
+use super::columns::{fine_percent, rate};
+use crate::number::{percent, rounded};
+use crate::style::Ink;
+use crate::table::page::Page;
+use crate::text::list;
+
+/// Under this many columns, text starts beside its label and wraps to the margin.
+const CRAMPED: usize = 60;
+
+pub(super) fn title(page: &mut Page, activity: &Activity) {
+    let target = activity.target.as_ref().map(|target| format!(" of {target}"));
+    let length = activity.summary.duration_ns.map(|time| match (time.0 / 6e10).round() as u64 {
+        ..10 => format!(" over {time}"),
+        minutes @ ..120 => format!(" over {minutes} min"),
+        minutes => format!(" over {} h {} min", count(minutes / 60), minutes % 60),
+    });
+    let imported = !matches!(activity.source.as_str(), "" | "proc");
+    let source = imported.then(|| format!(", from {}", activity.source));
+    let title = String::from_iter([target, length, source].into_iter().flatten());
+    page.paragraph(Ink::Strong, "", &format!("Activity{title}"));
+}
+
+pub(super) fn write(page: &mut Page, activity: &Activity) {
+    let all = &activity.summary;
+    for (label, text) in [
+        ("Switching", switching(activity)),
+        ("Softirqs", softirqs(activity)),
+        ("Run queue", run_queue(all)),
+        ("Counted", counters(all)),
+    ] {
+        match text {
+            Some(text) if page.style.columns() < CRAMPED => {
+                page.paragraph(Ink::Plain, "", &format!("{label}: {text}"));
+            }
+            Some(text) => page.paragraph(Ink::Plain, &format!("{label:<11}"), &text),
+            None => {}
+        }
+    }
+}
+
+fn switching(activity: &Activity) -> Option<String> {
+    let (all, price) = (&activity.summary, activity.switch_price.as_ref()?);
+    let cost = match all.switching_share {
+        Some(share) => format!("{} of the CPUs", fine_percent(share)),
+        None => format!("{} of one CPU", fine_percent(all.switching_cpus?)),
+    };
+    Some(format!("{cost}, at {} a switch ({})", price.ns, origin(&price.origin)))
+}
+
+fn origin(origin: &Origin) -> String {
+    let host = origin.host.as_ref().map(|host| format!("measured on {host}"));
+    let file = origin.file.as_ref().map(|file| format!("from {file}"));
+    list([host, file]).unwrap_or("measured on an unnamed host".to_owned())
+}
+
+fn softirqs(activity: &Activity) -> Option<String> {
+    let all = &activity.summary;
+    let total = all.softirqs_per_s?;
+    let commonest = all.softirq_kinds_per_s.iter().max_by(|a, b| a.1.total_cmp(b.1));
+    let net = activity.baseline.as_ref().and(all.softirq_ns).map(|_| match all.softirq_net_ns {
+        Some(time) => format!("{time} net of the baseline"),
+        None => "net time unavailable".to_owned(),
+    });
+    list([
+        Some(all.softirq_ns.map_or("time unavailable".to_owned(), |time| format!("{time} each"))),
+        net,
+        all.softirq_share.map(|share| format!("{} of the CPUs", fine_percent(share))),
+        commonest.map(|(kind, rate)| format!("{} are {kind}", percent(rate / total))),
+    ])
+}
+
+fn run_queue(all: &Figures) -> Option<String> {
+    let tasks =
+        |tasks: f64| if tasks.fract() == 0.0 { count(tasks as u64) } else { rounded(tasks) };
+    let cpus = |cpus: f64| format!(" on {} CPU{}", tasks(cpus), if cpus == 1.0 { "" } else { "s" });
+    let cpus = all.cpus.map(cpus).unwrap_or_default();
+    list([
+        all.runnable.map(|runnable| format!("{} runnable{cpus}", tasks(runnable))),
+        all.blocked.map(|blocked| format!("{} waiting for I/O", tasks(blocked))),
+        all.forks_per_s.map(|forks| format!("{} forks/s", rate(forks))),
+    ])
+}
+
+/// What only other tools count.
+fn counters(all: &Figures) -> Option<String> {
+    list([
+        all.cpu_ns.map(|time| format!("{time} of CPU time")),
+        all.migrations_per_s.map(|moves| format!("{} migrations/s", rate(moves))),
+        all.page_faults_per_s.map(|faults| format!("{} page faults/s", rate(faults))),
+        all.instructions.map(|instructions| format!("{} instructions", count(instructions))),
+        all.cycles.map(|cycles| format!("{} cycles", count(cycles))),
+    ])
+}
