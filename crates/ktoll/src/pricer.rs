@@ -22,6 +22,11 @@ pub struct HostPricer {
 }
 
 impl HostPricer {
+    /// A price list with the null call and a switch.
+    pub fn rates(&mut self) -> &Prices {
+        self.with(Vec::new())
+    }
+
     /// The price list, with the rates and the cases that `globs` name.
     fn with(&mut self, globs: Vec<String>) -> &Prices {
         let rates = pricing::RATE_CASES.iter().map(|&glob| glob.to_owned());

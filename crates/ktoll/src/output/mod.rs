@@ -66,6 +66,23 @@ impl Output {
         delivered
     }
 
+    /// The form to print, for a command that prints as it goes.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// Saves a record to every file that it can, and prints nothing.
+    pub fn save(&self, record: &Record) -> Result<()> {
+        let style = Style { rows: self.rows, ..Style::default() };
+        let save = |file: &Destination| file.save(&render(record, file.format, &style)?);
+        Vec::from_iter(self.files.iter().map(save)).into_iter().collect()
+    }
+
+    /// For a record that has been saved already.
+    pub fn without_files(self) -> Self {
+        Self { files: Vec::new(), ..self }
+    }
+
     pub fn listing(&self, entries: &[Entry]) -> Result<()> {
         self.deliver(|format, style| Ok(render_listing(entries, format, style)?))
     }

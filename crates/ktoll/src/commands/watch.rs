@@ -1,0 +1,164 @@
+//! `ktoll watch`: switches, interrupts and softirqs as they happen.
+
+mod appraisal;
+mod events;
+mod screen;
+mod view;
+
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
+
+use anyhow::{Context, Result, ensure};
+use ktoll_advice::activity::History;
+use ktoll_formats::Kind;
+use ktoll_host::ActivitySampler;
+use ktoll_record::{Activity, Body, Host, Record};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+use self::appraisal::Appraisal;
+use self::events::Events;
+use self::view::View;
+use crate::output::{Output, OutputArgs, Stream, formats_for};
+
+/// `/proc` counts CPU time in ticks of 10 ms.
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(50);
+/// A busy 32-bit counter must not go round unseen.
+const LONGEST_INTERVAL: Duration = Duration::from_secs(3600);
+
+const EXAMPLES: &str = "\
+Examples:
+  ktoll watch                            A live view; q or Ctrl-C ends it
+  ktoll watch --count 10 | tee log       A line a second, like vmstat
+  ktoll watch --format jsonl             A JSON record a second
+  ktoll watch --count 30 -o idle.json    Save a record, here of the idle machine
+  ktoll watch --baseline idle.json       Softirq times net of that record
+  ktoll watch --prices host.json         At the prices of `ktoll measure -o host.json`";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("format", formats_for(Kind::Activity)))]
+pub struct Args {
+    /// Stop after N intervals [default: go on until q or Ctrl-C]
+    #[arg(long, value_name = "N", value_parser = count, allow_negative_numbers = true)]
+    count: Option<NonZeroU64>,
+
+    /// The time between readings, in seconds or with a unit, from 50ms to 1h
+    #[arg(long, value_name = "TIME", default_value = "1s")]
+    #[arg(value_parser = interval, allow_negative_numbers = true)]
+    interval: Duration,
+
+    /// A saved watch of the idle machine, to take out of the time of a softirq
+    #[arg(long, value_name = "RECORD")]
+    baseline: Option<PathBuf>,
+
+    /// A saved price list to price switches with [default: measure a switch first]
+    #[arg(long, value_name = "RECORD")]
+    prices: Option<PathBuf>,
+
+    /// How many of the processes that switch most to list; 0 reads no process
+    #[arg(long, value_name = "N|all", default_value = "10")]
+    #[arg(value_parser = top, allow_negative_numbers = true)]
+    top: usize,
+
+    /// In a piped table, add a line for each CPU; the other forms always have them
+    #[arg(long)]
+    per_cpu: bool,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+/// Turns counted activity into records.
+struct Recorder {
+    host: Host,
+    command_line: Vec<String>,
+    appraisal: Appraisal,
+    top: usize,
+}
+
+impl Recorder {
+    fn record(&self, mut activity: Activity, time: SystemTime) -> Record {
+        activity.processes.truncate(self.top);
+        self.appraisal.apply(&mut activity);
+        let body = Body::Activity(Box::new(activity));
+        let record = Record::new(self.host.clone(), time, self.command_line.clone(), body);
+        Record { warnings: self.appraisal.warnings.clone(), ..record }
+    }
+}
+
+pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
+    let Args { count, interval, baseline, prices, top, per_cpu, output } = args;
+    let output = Output::prepare(output, Stream::Stdout, Kind::Activity)?;
+    let host = ktoll_host::facts();
+    let appraisal = Appraisal::prepare(prices.as_deref(), baseline.as_deref(), &host)?;
+    let recorder = Recorder { host, command_line, appraisal, top };
+
+    allow_more_open_files();
+    let events = Events::catch().context("cannot catch signals")?;
+    let mut sampler = ActivitySampler::start(top > 0)?;
+    let (start, mut next) = (SystemTime::now(), Instant::now() + interval);
+    let mut view = View::open(output.format(), &events, count, interval, per_cpu)?;
+    let mut history = History::default();
+    let mut take = |history: &mut History| -> Result<Record> {
+        let (activity, now) = (sampler.sample()?, SystemTime::now());
+        let time = humantime::format_rfc3339_millis(now).to_string();
+        history.add(&activity, Some(time.clone()));
+        Ok(Record { time: Some(time), ..recorder.record(activity, now) })
+    };
+
+    let mut watch = || -> Result<()> {
+        for taken in 0..count.map_or(u64::MAX, NonZeroU64::get) {
+            if view.wait_until(next)?.is_break() {
+                // The time since the last reading belongs to the run, if it is enough for a rate.
+                if taken == 0 || Instant::now() + interval >= next + SHORTEST_INTERVAL {
+                    take(&mut history)?;
+                }
+                break;
+            }
+            let read_at = Instant::now();
+            if view.show(take(&mut history)?)?.is_break() {
+                break;
+            }
+            // After a stall, start afresh instead of catching up in a burst of short intervals.
+            next = if read_at > next + interval / 2 { read_at } else { next } + interval;
+        }
+        Ok(())
+    };
+    let watched = watch();
+    let prints_summary = view.close();
+
+    // Even a run that failed has figures to save. Signals wait until they are safe.
+    let record = recorder.record(history.activity(), start);
+    let saved = output.save(&record);
+    drop(events);
+    let printed = if prints_summary { output.without_files().record(&record) } else { Ok(()) };
+    watched.and(saved).and(printed).map(|()| crate::DONE)
+}
+
+/// The sampler is cheaper with files kept open, and it makes do if this fails.
+fn allow_more_open_files() {
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+}
+
+fn count(text: &str) -> Result<NonZeroU64> {
+    text.parse().ok().context("expected a whole number above 0")
+}
+
+fn top(text: &str) -> Result<usize> {
+    if text == "all" {
+        Ok(usize::MAX)
+    } else {
+        text.parse().ok().context("expected a whole number or all")
+    }
+}
+
+fn interval(text: &str) -> Result<Duration> {
+    let interval = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).unwrap_or_default(),
+        Err(_) => super::time_span(text)?,
+    };
+    let allowed = SHORTEST_INTERVAL..=LONGEST_INTERVAL;
+    ensure!(allowed.contains(&interval), "the interval must be from 50ms to 1h");
+    Ok(interval)
+}
