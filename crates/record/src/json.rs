@@ -1,5 +1,7 @@
 //! Records as JSON.
 
+mod one_pass;
+
 use serde::Deserialize;
 
 use crate::{FORMAT, Record};
@@ -29,6 +31,9 @@ impl Record {
         }
 
         let text = text.trim_start_matches('\u{feff}');
+        if let Some(parsed) = one_pass::parse(text) {
+            return Ok(parsed?);
+        }
         // The format comes first: a newer one may give any other field a new shape.
         let Header { format } = serde_json::from_str(text)?;
         if format != FORMAT {
