@@ -1,4 +1,4 @@
-//! Renders ktoll's records as text: one file a format. Nothing here touches the kernel or prints.
+//! Reads and renders records: one file a format. Nothing here touches the kernel or prints.
 
 mod csv;
 mod flame;
@@ -9,6 +9,7 @@ mod json_lines;
 mod kind;
 mod listing;
 mod number;
+pub mod read;
 mod stacks;
 mod style;
 mod svg;

@@ -2,7 +2,9 @@
 
 #![no_main]
 
+mod appraiser;
 mod commands;
+mod input;
 mod output;
 mod pricer;
 mod progress;
@@ -19,6 +21,9 @@ Examples:
   ktoll measure                 The price list of this machine
   ktoll measure 'switch.*'      Context switches only
   ktoll measure -o host.json    Save the record too
+  ktoll explain                 Why the prices are what they are
+  ktoll watch                   Switches and interrupts, live
+  ktoll report strace.txt       A saved record or another tool's output, priced
   ktoll profile -- make -j4     What a command pays, and what to fix";
 
 /// The status of a command that did its work.

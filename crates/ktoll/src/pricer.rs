@@ -28,7 +28,7 @@ impl HostPricer {
     }
 
     /// The price list, with the rates and the cases that `globs` name.
-    fn with(&mut self, globs: Vec<String>) -> &Prices {
+    pub fn with(&mut self, globs: Vec<String>) -> &Prices {
         let rates = pricing::RATE_CASES.iter().map(|&glob| glob.to_owned());
         let untried: Vec<_> = rates.chain(globs).filter(|g| self.tried.insert(g.clone())).collect();
         // No glob at all would choose the whole default list.

@@ -5,7 +5,7 @@ use std::ops::{Add, AddAssign};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Call, Finding, Nanos, Stack};
+use crate::{Call, Finding, Nanos, Origin, Stack};
 
 /// What a program paid to cross into the kernel.
 ///
@@ -105,6 +105,9 @@ pub struct Rates {
     pub switch_ns: Option<Nanos>,
     /// What the tracer added to each call, and what was taken out again.
     pub tracer_call_ns: Option<Nanos>,
+    /// Whose prices these are, in a bill for another tool's counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
 }
 
 /// Counts of one thread, or sums over several.

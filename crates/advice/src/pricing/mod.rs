@@ -77,7 +77,10 @@ pub fn null_call(prices: &Prices) -> Option<Nanos> {
 
 /// The price of a context switch on one CPU, net of the calls that caused it.
 pub fn switch(prices: &Prices) -> Option<Nanos> {
-    hand_offs(prices).find_map(|price| price.net_ns)
+    // With no working set, lmbench's figure is the switch alone too.
+    let imported =
+        |price: &&Price| price.case == "switch.lat-ctx" && price.params.number("bytes") == Some(0);
+    hand_offs(prices).chain(prices.prices.iter().filter(imported)).find_map(|price| price.net_ns)
 }
 
 /// The hand-offs on one CPU, those most like two threads and a lock first.

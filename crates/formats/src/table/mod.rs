@@ -11,6 +11,7 @@ mod page;
 mod prices;
 mod profile;
 mod remarks;
+mod source;
 mod summary;
 mod sweep;
 
@@ -42,6 +43,7 @@ fn under_host<Body>(
     write: fn(&mut Page, &Body),
 ) -> String {
     let mut page = Page::new(style);
+    source::write(&mut page, record.source.as_ref());
     host::write(&mut page, &record.host);
     write(&mut page, body);
     page.finish()

@@ -1,7 +1,10 @@
 //! The subcommands, one to a file.
 
+mod explain;
 mod measure;
 mod profile;
+mod report;
+mod watch;
 
 use std::time::Duration;
 
@@ -12,8 +15,14 @@ use ktoll_profile::Inherited;
 pub enum Command {
     /// Measure what calls, clocks and context switches cost on this machine
     Measure(measure::Args),
+    /// Say why a host's prices are what they are, and what would lower them
+    Explain(explain::Args),
     /// Say what a program pays for its system calls, and what a fix would save
     Profile(profile::Args),
+    /// Show switches, interrupts and softirqs as they happen, and what they cost
+    Watch(watch::Args),
+    /// Show saved records, and price the output of strace -c, perf stat, vmstat and others
+    Report(report::Args),
 }
 
 impl Command {
@@ -21,7 +30,10 @@ impl Command {
     pub fn run(self, command_line: Vec<String>, inherited: Inherited) -> Result<u8> {
         match self {
             Self::Measure(args) => measure::run(args, command_line),
+            Self::Explain(args) => explain::run(args, command_line),
             Self::Profile(args) => profile::run(args, command_line, inherited),
+            Self::Report(args) => report::run(args),
+            Self::Watch(args) => watch::run(args, command_line),
         }
     }
 }

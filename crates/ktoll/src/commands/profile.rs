@@ -174,7 +174,7 @@ fn duration(text: &str) -> Result<Duration> {
     Ok(duration)
 }
 
-fn rows(text: &str) -> Result<NonZeroUsize> {
+pub(super) fn rows(text: &str) -> Result<NonZeroUsize> {
     match text {
         "all" => Ok(NonZeroUsize::MAX),
         _ => text.parse().ok().context("expected a whole number from 1 up, or 'all'"),

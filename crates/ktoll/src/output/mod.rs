@@ -15,7 +15,7 @@ use self::file::Destination;
 pub use self::stream::Stream;
 
 /// The flags of every command that has results.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct OutputArgs {
     /// The form to print
     #[arg(long, default_value = "table", value_parser = format_parser(Format::ALL.iter().copied()))]
@@ -24,6 +24,13 @@ pub struct OutputArgs {
     /// Save to FILE too, in the form that its extension names, such as .json; may be repeated
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
+}
+
+impl OutputArgs {
+    /// Whether any file is to be saved.
+    pub fn saves(&self) -> bool {
+        !self.output.is_empty()
+    }
 }
 
 /// Narrows `--format` and its help, as in `#[command(mut_arg("format", formats_for(kind)))]`.

@@ -26,7 +26,8 @@ pub fn draw_up(traced: Traced, with_stacks: bool, pricer: &mut dyn Pricer) -> Pr
             (Unseen::priced(&total.account, &closed.files, pricer), pricer.null_call())
         }
     };
-    let rates = Rates { null_call_ns, switch_ns: pricer.switch(), tracer_call_ns: tracer_call };
+    let switch_ns = pricer.switch();
+    let rates = Rates { null_call_ns, switch_ns, tracer_call_ns: tracer_call, origin: None };
     if rates.null_call_ns.is_none() || rates.switch_ns.is_none() {
         notes.push("Some times lack a price from this host; `ktoll measure` says why.".to_owned());
     }

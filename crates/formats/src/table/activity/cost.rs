@@ -46,6 +46,7 @@ pub(super) fn write(page: &mut Page, activity: &Activity) {
 fn switching(activity: &Activity) -> Option<String> {
     let (all, price) = (&activity.summary, activity.switch_price.as_ref()?);
     let cost = match all.switching_share {
+        Some(share) if all.cpu_ns.is_some() => format!("{} of its CPU time", fine_percent(share)),
         Some(share) => format!("{} of the CPUs", fine_percent(share)),
         None => format!("{} of one CPU", fine_percent(all.switching_cpus?)),
     };

@@ -63,6 +63,7 @@ fn label(process: &ProcessActivity) -> String {
 
 fn notes(page: &mut Page, activity: &Activity) {
     if activity.per_cpu.len() > 1
+        && activity.source != "perf stat"
         && activity.per_cpu.iter().any(|cpu| cpu.figures.context_switches_per_s.is_some())
     {
         page.paragraph(
@@ -78,7 +79,7 @@ fn notes(page: &mut Page, activity: &Activity) {
 
 /// A line for each row, with the columns that fit and that any row has a value for.
 fn list<Row>(page: &mut Page, title: &str, fields: &[Field<Row>], rows: &[(String, &Row)]) {
-    if rows.is_empty() {
+    if !rows.iter().any(|(_, row)| fields.iter().any(|field| (field.cell)(row).is_some())) {
         return;
     }
     let column = |(key, field): (usize, &Field<Row>)| {

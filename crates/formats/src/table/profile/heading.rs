@@ -1,6 +1,6 @@
 //! What was traced, how, and how it ended.
 
-use ktoll_record::Profile;
+use ktoll_record::{Origin, Profile};
 
 use crate::style::Ink;
 use crate::table::page::Page;
@@ -21,11 +21,18 @@ pub(super) fn write(page: &mut Page, profile: &Profile) {
         page.paragraph(Ink::Caution, "", &ending);
     }
     if profile.estimated {
-        page.paragraph(
-            Ink::Caution,
-            "",
-            "Times are estimates from this host's prices. Counts are exact.",
-        );
+        let prices = profile.rates.origin.as_ref().map_or("this host's prices".to_owned(), prices);
+        let text = format!("Times are estimates from {prices}. Counts are exact.");
+        page.paragraph(Ink::Caution, "", &text);
+    }
+}
+
+fn prices(origin: &Origin) -> String {
+    match (&origin.host, &origin.file) {
+        (Some(host), Some(file)) => format!("the prices of {host}, in {file}"),
+        (None, Some(file)) => format!("the prices in {file}"),
+        (Some(host), None) => format!("prices measured for this report on {host}"),
+        (None, None) => "prices measured for this report".to_owned(),
     }
 }
 

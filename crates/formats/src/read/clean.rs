@@ -1,0 +1,169 @@
+//! Takes off what a terminal, a mail, a ticket or a log put around a tool's output.
+
+use std::str::Chars;
+
+use super::number::{is_digits, starts_like};
+use super::{Line, MOST_LINES, ReadError};
+
+const ENTITIES: &[(&str, &str)] = &[
+    ("&nbsp;", " "),
+    ("&lt;", "<"),
+    ("&gt;", ">"),
+    ("&quot;", "\""),
+    ("&#39;", "'"),
+    ("&amp;", "&"),
+];
+const OPENINGS: &[&str] =
+    &["```", "~~~", "{noformat}", "{code}", "{quote}", "<pre>", "<code>", "[code]"];
+const CLOSINGS: &[&str] = &[
+    "```",
+    "{noformat}",
+    "{code}",
+    "{quote}",
+    "</pre>",
+    "</code>",
+    "[/code]",
+    "<br>",
+    "<br/>",
+    "<br />",
+];
+const LEVELS: &[&str] = &["TRACE", "DEBUG", "INFO", "NOTICE", "WARN", "WARNING", "ERROR"];
+const DAYS: &[&str] = &["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"];
+const MONTHS: &[&str] =
+    &["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+/// More layers of quoting and logging than this are not taken off.
+const MOST_LAYERS: usize = 16;
+
+/// The lines that have text, without their wrapping and with their numbers in the input.
+pub(super) fn lines(text: &str) -> Result<Vec<Line>, ReadError> {
+    // A terminal that shows a Windows file ends its lines with two carriage returns.
+    let raw = || text.split_terminator('\n').flat_map(|it| it.trim_end_matches('\r').split('\r'));
+    if raw().nth(MOST_LINES).is_some() {
+        return Err(ReadError::TooManyLines);
+    }
+    let line = |(raw, number)| {
+        let text = unwrapped(&without_markup(as_shown(raw))).to_owned();
+        (!text.is_empty()).then_some(Line { number, text })
+    };
+    Ok(raw().zip(1..).filter_map(line).collect())
+}
+
+/// What a terminal would show, with plain spaces and digits.
+fn as_shown(raw: &str) -> String {
+    if raw.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        return raw.to_owned();
+    }
+    let mut shown = String::with_capacity(raw.len());
+    let mut characters = raw.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\x1b' => skip_escape(&mut characters),
+            '\x08' => drop(shown.pop()),
+            '\t' => shown.push('\t'),
+            '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}' => {}
+            '\u{2010}'..='\u{2015}' | '\u{2212}' => shown.push('-'),
+            '“' | '”' => shown.push('"'),
+            '\u{ff01}'..='\u{ff5e}' => shown.extend(char::from_u32(u32::from(character) - 0xfee0)),
+            _ if character.is_whitespace() => shown.push(' '),
+            _ if character.is_control() => {}
+            _ => shown.push(character),
+        }
+    }
+    shown
+}
+
+/// Passes over the rest of an escape sequence, by the grammar of ECMA-48.
+fn skip_escape(characters: &mut Chars) {
+    match characters.next() {
+        Some('[') => drop(characters.find(|it| matches!(it, '@'..='~'))),
+        Some(']' | 'P' | '_') => {
+            let end = characters.find(|it| matches!(it, '\x07' | '\x1b'));
+            end.filter(|&end| end == '\x1b').and_then(|_| characters.next());
+        }
+        Some(' '..='/') => drop(characters.next()),
+        _ => {}
+    }
+}
+
+/// Undoes HTML's escapes and a Markdown table's bars.
+fn without_markup(mut text: String) -> String {
+    // In a JSON string or a CSV cell they are the writer's own.
+    if text.contains('&') && !text.contains('"') {
+        text = ENTITIES.iter().fold(text, |text, (entity, plain)| text.replace(entity, plain));
+    }
+    let trimmed = text.trim();
+    if trimmed.starts_with('|') && trimmed.ends_with('|') { text.replace('|', " ") } else { text }
+}
+
+fn unwrapped(line: &str) -> &str {
+    let mut text = line.trim();
+    for _ in 0..MOST_LAYERS {
+        match without_layer(text) {
+            Some(inner) => text = inner.trim(),
+            None => break,
+        }
+    }
+    text
+}
+
+fn without_layer(text: &str) -> Option<&str> {
+    let opened = || OPENINGS.iter().find_map(|mark| text.strip_prefix(mark));
+    let closed = || CLOSINGS.iter().find_map(|mark| text.strip_suffix(mark));
+    let jira = || Some(text.strip_prefix("{code:")?.split_once('}')?.1);
+    let quoted = || text.starts_with('>').then(|| text.trim_start_matches(['>', ' ']));
+    (quoted().or_else(opened).or_else(closed).or_else(jira))
+        .or_else(|| without_tag(text))
+        .or_else(|| without_timestamp(text))
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    text.split_once([' ', '\t']).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+/// Takes off a comment's or a patch's mark, `[a tag]`, a log level, or Compose's `service |`.
+fn without_tag(text: &str) -> Option<&str> {
+    if let Some((tag, rest)) = text.strip_prefix('[').and_then(|text| text.split_once(']')) {
+        let is_json = tag.contains(['"', '{', '[']) || !rest.starts_with([' ', '\t']);
+        return (!is_json).then_some(rest);
+    }
+    let (word, rest) = first_word(text);
+    match (word, first_word(rest)) {
+        ("#" | "//" | "*" | "+" | "-" | "|" | "^C", _) => Some(rest),
+        (_, ("|", rest)) => Some(rest),
+        // Docker's builder: a step, then the seconds since it began.
+        (_, (seconds, rest)) if word.strip_prefix('#').is_some_and(is_digits) => {
+            seconds.split_once('.').is_some_and(|(whole, _)| is_digits(whole)).then_some(rest)
+        }
+        _ if LEVELS.contains(&word.trim_end_matches(':')) => Some(rest),
+        _ => text.strip_prefix("^C"),
+    }
+}
+
+/// Takes off a date or a time of day, and what syslog or a container runtime puts after it.
+fn without_timestamp(text: &str) -> Option<&str> {
+    let (mut word, mut rest) = first_word(text);
+    if DAYS.contains(&word) {
+        (word, rest) = first_word(rest);
+    }
+    if MONTHS.contains(&word) {
+        (word, rest) = first_word(first_word(rest).1);
+    }
+    let shapes = ["0000-00-00", "0000/00/00", "00/00/00", "00.00.0000", "00:00:00"];
+    // A line that is only a date may be what dates the output.
+    if rest.is_empty() || !shapes.iter().any(|shape| starts_like(word, shape)) {
+        return None;
+    }
+    let (first, after_first) = first_word(rest);
+    let (second, after_second) = first_word(after_first);
+    let is_zone = first.len() >= 3 && first.bytes().all(|byte| byte.is_ascii_uppercase());
+    Some(match (first, second) {
+        ("stdout" | "stderr", "F") => after_second,
+        ("AM" | "PM", _) => after_first,
+        _ if is_zone && starts_like(second, "20") && second.len() == 4 => after_second,
+        _ if first.ends_with("]:") => after_first,
+        _ if second.ends_with("]:") => after_second,
+        // A host and a program without its pid. Only lmbench starts a line like that.
+        _ if second.ends_with(':') && first != "Simple" => after_second,
+        _ => rest,
+    })
+}

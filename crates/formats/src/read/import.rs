@@ -1,0 +1,164 @@
+//! A record that was found in an input, and what its reader has to say about it.
+
+use std::collections::BTreeMap;
+
+use ktoll_record::{
+    Body, FORMAT, Host, Nanos, Params, Price, Prices, Record, Source, Status, Warning,
+};
+
+use super::{Line, MOST_RECORDS, MOST_ROWS, ReadError};
+
+/// A damaged file would otherwise bury its figures under one warning a line.
+const MOST_WARNINGS: usize = 10;
+const PASTE_AGAIN: &str = "copy the whole output again, as the tool printed it";
+
+pub(super) struct Found {
+    line: usize,
+    /// `None` for a record that ktoll wrote.
+    tool: Option<&'static str>,
+    pub record: Record,
+    pub doubts: Doubts,
+}
+
+impl Found {
+    pub fn saved(line: usize, record: Record) -> Self {
+        Self { line, tool: None, record, doubts: Doubts::default() }
+    }
+
+    /// It has no time and no host facts but those that the reader then finds in the text.
+    pub fn imported(tool: &'static str, line: usize, body: Body, doubts: Doubts) -> Self {
+        let record = Record {
+            format: FORMAT.to_owned(),
+            version: Some(env!("CARGO_PKG_VERSION").to_owned()),
+            time: None,
+            command: Vec::new(),
+            host: Host::default(),
+            source: None,
+            warnings: Vec::new(),
+            body,
+        };
+        Self { line, tool: Some(tool), record, doubts }
+    }
+
+    pub fn line(&self) -> usize {
+        self.line
+    }
+
+    pub fn into_record(self, file: Option<&str>) -> Record {
+        let Self { line, tool, mut record, doubts } = self;
+        if let Some(tool) = tool {
+            let file = file.map(str::to_owned);
+            record.source = Some(Source { tool: tool.to_owned(), file, line: Some(line) });
+        }
+        let place = file.map(|file| format!("{file}, ")).unwrap_or_default();
+        let last = doubts.listed.len();
+        for (doubt, nth) in doubts.listed.into_iter().zip(1..) {
+            let mut message = format!("{place}line {}: {}", doubt.line, doubt.message);
+            if nth == last && doubts.unlisted > 0 {
+                message += &format!(" (and {} more warnings)", doubts.unlisted);
+            }
+            let (warning, remedy) = (doubt.name.to_owned(), doubt.remedy.to_owned());
+            record.warnings.push(Warning { warning, message, remedy });
+        }
+        record
+    }
+}
+
+/// Adds to a reader's results, unless that passes the limit.
+pub(super) fn push<T>(outputs: &mut Vec<T>, output: T) -> Result<(), ReadError> {
+    outputs.push(output);
+    if outputs.len() > MOST_RECORDS { Err(ReadError::TooManyRecords) } else { Ok(()) }
+}
+
+/// What was cut off, left out or open to two readings.
+#[derive(Default)]
+pub(super) struct Doubts {
+    listed: Vec<Doubt>,
+    unlisted: usize,
+}
+
+struct Doubt {
+    name: &'static str,
+    line: usize,
+    message: String,
+    remedy: &'static str,
+}
+
+impl Doubts {
+    pub fn cut_off(&mut self, line: usize, message: impl Into<String>) {
+        self.add("cut-off", line, message.into(), PASTE_AGAIN);
+    }
+
+    /// `what` is what the line fails to be, such as "row of vmstat".
+    pub fn damaged(&mut self, line: &Line, what: &str) {
+        let message = format!("{:?} is no whole {what}, and was left out", line.excerpt());
+        self.left_out(line.number, message);
+    }
+
+    pub fn left_out(&mut self, line: usize, message: String) {
+        self.add("damaged-row", line, message, PASTE_AGAIN);
+    }
+
+    pub fn ambiguous(&mut self, line: usize, message: impl Into<String>, remedy: &'static str) {
+        self.add("ambiguous", line, message.into(), remedy);
+    }
+
+    pub fn add(&mut self, name: &'static str, line: usize, message: String, remedy: &'static str) {
+        if self.listed.len() < MOST_WARNINGS {
+            self.listed.push(Doubt { name, line, message, remedy });
+        } else {
+            self.unlisted += 1;
+        }
+    }
+
+    /// The error for an output that has no figures: its first doubt, or else `problem`.
+    pub fn into_error(self, line: usize, problem: &str) -> ReadError {
+        match self.listed.into_iter().next() {
+            Some(doubt) => ReadError::at(doubt.line, format!("{}; {problem}", doubt.message)),
+            None => ReadError::at(line, format!("{problem}; {PASTE_AGAIN}")),
+        }
+    }
+}
+
+/// A price. One of 0 or less was below what its tool can resolve, and is no figure.
+pub(super) fn price(case: &str, params: Params, per: &str, ns: f64) -> Price {
+    let price =
+        Price { case: case.to_owned(), params, per: Some(per.to_owned()), ..Price::default() };
+    if ns > 0.0 {
+        // Scaling 1.45 µs must not give 1449.9999999999998 ns.
+        return Price { ns: Some(Nanos((ns * 1e6).round() / 1e6)), ..price };
+    }
+    let reason = "the tool printed a time of 0 or less: the cost is below what it can resolve";
+    Price { status: Status::Unavailable, reason: Some(reason.to_owned()), ..price }
+}
+
+/// Price lists from a tool whose runs have no bounds: a case's nth figure goes to the nth list.
+#[derive(Default)]
+pub(super) struct Runs {
+    lists: Vec<(usize, Vec<Price>)>,
+    seen: BTreeMap<(String, Params), usize>,
+    pub doubts: Doubts,
+}
+
+impl Runs {
+    pub fn add(&mut self, line: usize, price: Price) -> Result<(), ReadError> {
+        let nth = self.seen.entry((price.case.clone(), price.params.clone())).or_default();
+        if *nth == self.lists.len() {
+            push(&mut self.lists, (line, Vec::new()))?;
+        }
+        self.lists[*nth].1.push(price);
+        *nth += 1;
+        if self.seen.len() > MOST_ROWS { Err(ReadError::TooManyRows(line)) } else { Ok(()) }
+    }
+
+    pub fn finish(mut self, tool: &'static str) -> Result<Vec<Found>, ReadError> {
+        if self.lists.is_empty() && !self.doubts.listed.is_empty() {
+            return Err(self.doubts.into_error(1, &format!("the output of {tool} has no figures")));
+        }
+        let found = self.lists.into_iter().map(|(line, prices)| {
+            let body = Body::Prices(Prices { prices, ..Prices::default() });
+            Found::imported(tool, line, body, std::mem::take(&mut self.doubts))
+        });
+        Ok(found.collect())
+    }
+}

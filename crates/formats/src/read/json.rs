@@ -1,0 +1,108 @@
+//! JSON documents anywhere in a text: ktoll's records, alone, in lines or in an array, and others'.
+
+use ktoll_record::Record;
+
+use super::import::push;
+use super::{Found, Line, MOST_DEPTH, ReadError, gbench};
+
+/// The documents of a text that holds nothing else, whose strings then need no cleaning.
+pub(super) fn read_untouched(text: &str) -> Result<Option<Vec<Found>>, ReadError> {
+    if !text.trim_start().starts_with(['{', '[']) {
+        return Ok(None);
+    }
+    match documents(text) {
+        Ok((found, true)) if !found.is_empty() => Ok(Some(found)),
+        Err(error @ (ReadError::TooDeep(_) | ReadError::TooManyRecords)) => Err(error),
+        // What is wrong may be only a no-break space or the like.
+        _ => Ok(None),
+    }
+}
+
+pub(super) fn read(lines: &[Line]) -> Result<Vec<Found>, ReadError> {
+    let (mut text, mut number) = (String::new(), 1);
+    for line in lines.iter().skip_while(|line| !line.text.contains('{')) {
+        text.extend((number..line.number).map(|_| '\n'));
+        text.push_str(&line.text);
+        number = line.number;
+    }
+    Ok(documents(&text)?.0)
+}
+
+/// The documents that a reader knows, and whether there is no other text.
+fn documents(text: &str) -> Result<(Vec<Found>, bool), ReadError> {
+    let is_glue = |text: &str| text.chars().all(|it| it.is_whitespace() || "[],".contains(it));
+    let (mut found, mut alone) = (Vec::<Found>::new(), true);
+    let (mut rest, mut line) = (text, 1);
+    while let Some(start) = next_object(rest) {
+        let (before, from) = rest.split_at(start);
+        alone &= is_glue(before);
+        line += before.matches('\n').count();
+        let Extent { bytes, newlines, is_whole } = extent(from, line)?;
+        let document;
+        (document, rest) = from.split_at(bytes);
+        let is_record = document.contains("\"ktoll/") && document.contains("\"format\"");
+        let is_known = is_record || gbench::json::is_one(document);
+        if is_known && is_whole {
+            let read = if is_record { record } else { gbench::json::read };
+            push(&mut found, read(document, line)?)?;
+        } else if is_known || (rest.is_empty() && !is_whole && !found.is_empty()) {
+            let end = line + document.trim_end().matches('\n').count();
+            let problem = format!("the JSON that starts at line {line} is cut off");
+            match found.last_mut() {
+                Some(last) => last.doubts.cut_off(end, format!("{problem}, and was left out")),
+                None => return Err(ReadError::at(end, format!("{problem}; copy all of it again"))),
+            }
+        } else {
+            alone = false;
+        }
+        line += newlines;
+    }
+    Ok((found, alone && is_glue(rest)))
+}
+
+fn record(document: &str, line: usize) -> Result<Found, ReadError> {
+    // Parsed again at its own line, so that the message counts from the top of the input.
+    let in_place = |_| Record::from_json(&("\n".repeat(line - 1) + document));
+    Ok(Found::saved(line, Record::from_json(document).or_else(in_place)?))
+}
+
+/// Where the next object with a key starts.
+fn next_object(text: &str) -> Option<usize> {
+    let mut braces = text.match_indices('{').map(|(at, _)| at);
+    braces.find(|&at| text[at + 1..].trim_start().starts_with('"'))
+}
+
+struct Extent {
+    bytes: usize,
+    newlines: usize,
+    is_whole: bool,
+}
+
+/// How far the object at the start of `text` reaches. A broken one ends where that shows.
+fn extent(text: &str, line: usize) -> Result<Extent, ReadError> {
+    let (mut depth, mut newlines) = (0, 0);
+    let mut bytes = text.bytes().enumerate();
+    while let Some((at, byte)) = bytes.next() {
+        match byte {
+            b'\n' => newlines += 1,
+            b'{' | b'[' if depth == MOST_DEPTH => return Err(ReadError::TooDeep(line + newlines)),
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' if depth == 1 => {
+                return Ok(Extent { bytes: at + 1, newlines, is_whole: true });
+            }
+            b'}' | b']' => depth -= 1,
+            b'"' => loop {
+                match bytes.next() {
+                    Some((_, b'"')) | None => break,
+                    Some((_, b'\\')) => drop(bytes.next()),
+                    Some((at, b'\n')) => {
+                        return Ok(Extent { bytes: at, newlines, is_whole: false });
+                    }
+                    Some(_) => {}
+                }
+            },
+            _ => {}
+        }
+    }
+    Ok(Extent { bytes: text.len(), newlines, is_whole: false })
+}
