@@ -63,7 +63,7 @@ fn record(prices: Vec<Price>) -> Record {
         host,
         UNIX_EPOCH,
         Vec::new(),
-        Body::Prices(Prices { method, prices, fits: Vec::new() }),
+        Body::Prices(Prices { method, prices, ..Prices::default() }),
     )
 }
 

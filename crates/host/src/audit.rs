@@ -22,9 +22,7 @@ fn from_files(root: &Root) -> Option<bool> {
     if root.has("proc/self/status") == Some(true) && root.has("proc/self/loginuid") == Some(false) {
         return Some(false);
     }
-    let cmdline = root.text("proc/cmdline")?;
-    let for_kernel = cmdline.split_whitespace().take_while(|&word| word != "--");
-    match for_kernel.filter_map(|word| word.strip_prefix("audit=")).last()? {
+    match crate::boot::options(root)?.get("audit")?.as_str() {
         "0" | "off" => Some(false),
         "1" | "on" => Some(true),
         _ => None,

@@ -64,7 +64,7 @@ fn from_firmware(root: &Root) -> Option<&'static str> {
 }
 
 #[cfg(target_arch = "x86_64")]
-fn from_cpuid() -> Option<String> {
+pub(crate) fn from_cpuid() -> Option<String> {
     use std::arch::x86_64::__cpuid;
 
     const HYPERVISOR_PRESENT: u32 = 1 << 31;
@@ -80,6 +80,6 @@ fn from_cpuid() -> Option<String> {
 }
 
 #[cfg(not(target_arch = "x86_64"))]
-fn from_cpuid() -> Option<String> {
+pub(crate) fn from_cpuid() -> Option<String> {
     None
 }

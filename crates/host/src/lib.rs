@@ -3,28 +3,35 @@
 //! Nothing here needs root or starts a task. A seccomp filter may kill on any call, so the readers
 //! keep to files, `uname` and `sched_getaffinity` unless the kernel says that there is no filter.
 
+mod activity;
 mod affinity;
 mod audit;
+mod boot;
 mod cgroup;
 mod cpu_set;
 mod cpu_times;
+mod emulator;
 mod hypervisor;
 mod lsm;
 mod power;
 mod processor;
 mod processor_counter;
 mod root;
+mod scheduler;
 mod seccomp;
 mod software;
+mod speculation;
 #[cfg(test)]
 mod tests;
 mod timers;
 mod topology;
+mod tracers;
 
 use std::collections::BTreeMap;
 
 use ktoll_record::Host;
 
+pub use activity::{ActivitySampler, NoCountersError};
 pub use affinity::pin_to;
 pub use cgroup::Throttling;
 pub use cpu_set::{CpuSet, ParseCpuSetError};
@@ -81,6 +88,7 @@ fn facts_of(root: &Root) -> Host {
         idle_states: power::idle_states(root, first_cpu),
         hypervisor: hypervisor::name(root, &cpu_info),
         hz: timers::hz(root, kernel.as_deref()),
+        scheduler: scheduler::describe(root, kernel.as_deref()),
         kernel,
         distribution: software::distribution(root),
         libc: software::libc(root),
@@ -91,5 +99,12 @@ fn facts_of(root: &Root) -> Host {
         lsms: lsm::active(root),
         audit: audit::enabled(root),
         cgroup_cpu_limit: cgroup::cpu_limit(root),
+        emulator: emulator::name(root, &cpu_info),
+        boot_options: boot::options(root),
+        page_table_isolation: speculation::page_table_isolation(root, &cpu_info),
+        speculation: speculation::controls(root),
+        available_clocksources: timers::available_clocksources(root),
+        scaling: power::scaling(root, first_cpu),
+        tracers: tracers::attached(root),
     }
 }

@@ -1,12 +1,23 @@
 //! Frequency scaling and idle states.
 
-use ktoll_record::IdleState;
+use ktoll_record::{IdleState, Scaling};
 
 use crate::root::{CPUS, Root};
 
 pub(crate) fn governor(root: &Root, cpu: usize) -> Option<String> {
     root.text(format!("{CPUS}/cpu{cpu}/cpufreq/scaling_governor"))
         .or_else(|| lacks_driver(root, cpu, "cpufreq").then(|| "none".to_owned()))
+}
+
+pub(crate) fn scaling(root: &Root, cpu: usize) -> Scaling {
+    let path = |file| format!("{CPUS}/cpu{cpu}/cpufreq/{file}");
+    let mhz = |file| root.parse::<u32>(path(file)).map(|khz| khz / 1000);
+    Scaling {
+        driver: root.text(path("scaling_driver")),
+        min_mhz: mhz("scaling_min_freq"),
+        max_mhz: mhz("scaling_max_freq"),
+        hardware_max_mhz: mhz("cpuinfo_max_freq"),
+    }
 }
 
 pub(crate) fn idle_states(root: &Root, cpu: usize) -> Option<Vec<IdleState>> {

@@ -6,6 +6,11 @@ pub(crate) fn clocksource(root: &Root) -> Option<String> {
     root.text("sys/devices/system/clocksource/clocksource0/current_clocksource")
 }
 
+pub(crate) fn available_clocksources(root: &Root) -> Option<Vec<String>> {
+    let names = root.text("sys/devices/system/clocksource/clocksource0/available_clocksource")?;
+    Some(names.split_whitespace().map(str::to_owned).collect())
+}
+
 pub(crate) fn hz(root: &Root, kernel: Option<&str>) -> Option<u32> {
     root.ask(hz_from_coarse_clock).or_else(|| {
         let config = root.text(format!("boot/config-{}", kernel?))?;

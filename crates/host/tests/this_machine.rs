@@ -51,6 +51,7 @@ fn facts_survive_a_filter_that_kills() {
         SYS_gettid,
         SYS_prctl,
         SYS_socket,
+        SYS_bpf,
         SYS_statx,
         SYS_clone,
         SYS_clone3,

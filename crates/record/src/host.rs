@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::{Scaling, Scheduler, Speculation, Tracers};
+
 /// The machine, as the process that made the record saw it. What could not be read is null.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -47,6 +49,22 @@ pub struct Host {
     pub audit: Option<bool>,
     /// The tightest CPU quota of ktoll's cgroup and its ancestors.
     pub cgroup_cpu_limit: Option<CpuLimit>,
+    /// What stands in for the kernel or the processor, such as `gvisor` or `qemu`, or `none`.
+    pub emulator: Option<String>,
+    /// The kernel's command-line options that bear on prices. One without a value is empty.
+    pub boot_options: Option<BTreeMap<String, String>>,
+    /// Whether the kernel keeps its page tables apart from those of programs.
+    pub page_table_isolation: Option<bool>,
+    /// The speculation controls that ktoll started with.
+    pub speculation: Speculation,
+    /// The clocksources that the kernel offers.
+    pub available_clocksources: Option<Vec<String>>,
+    /// The limits within which the governor works.
+    pub scaling: Scaling,
+    /// The scheduler and its tunables.
+    pub scheduler: Scheduler,
+    /// What was attached to system calls and context switches.
+    pub tracers: Tracers,
 }
 
 /// A processor.

@@ -6,6 +6,23 @@ use super::{module, profile};
 pub const SUITES: &[Suite] = &[
     // One entry for each test target and way of booting it.
     Suite::new("ktoll", "guest_measure"),
+    Suite { arguments: &["--test-threads=1"], ..Suite::new("ktoll", "guest_watch") },
+    Suite {
+        smp: "8,sockets=2,cores=2,threads=2",
+        cpu: "max,vendor=GenuineIntel",
+        kernels: &["6.1"],
+        arguments: &["topology"],
+        ..Suite::new("ktoll", "guest_experiments")
+    },
+    Suite { arguments: &["fifo", "--test-threads=1"], ..Suite::new("ktoll", "guest_experiments") },
+    // QEMU can hang when one CPU patches a tracepoint that another runs through.
+    Suite { smp: "1", with: &["install"], ..Suite::new("ktoll", "guest_kernel_paths") },
+    // It changes the running kernel, so the argument, which is the default, gives it its own boot.
+    explain(&["6.12"], "mitigations=auto", &["plain_boot"]),
+    explain(&["6.1"], "pti=on", &["pti_on"]),
+    explain(&["6.12"], "mitigations=off", &["mitigations_off"]),
+    explain(&["6.1"], "audit=1", &["audit_on"]),
+    explain(&["6.1"], "clocksource=acpi_pm", &["slow_clocksource"]),
     Suite { arguments: &["--skip=both::launch", "--skip=both::waste"], ..profile::SUITE },
     // These do not depend on the kernel's version.
     Suite { arguments: &["both::launch", "both::waste"], kernels: &["6.12"], ..profile::SUITE },
@@ -16,3 +33,12 @@ pub const SUITES: &[Suite] = &[
         ..Suite::new("ktoll-batch", "guest_module")
     },
 ];
+
+/// The test of `ktoll explain` for the cause that `append` plants.
+const fn explain(
+    kernels: &'static [&'static str],
+    append: &'static str,
+    arguments: &'static [&'static str],
+) -> Suite {
+    Suite { kernels, append, arguments, ..Suite::new("ktoll", "guest_explain") }
+}

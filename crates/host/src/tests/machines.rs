@@ -1,4 +1,4 @@
-use ktoll_record::{Cache, Host, IdleState, Seccomp, Topology};
+use ktoll_record::{Cache, Host, IdleState, Scheduler, Seccomp, Topology};
 
 use super::Tree;
 use crate::{CpuPlace, audit, cgroup, cpu_times, topology};
@@ -10,7 +10,7 @@ const SERVER: &[(&str, &str)] = &[
     ("proc/cmdline", "audit=0 audit=1 -- audit=0"),
     (
         "proc/cpuinfo",
-        "processor\t: 0\ncpu MHz\t: 800\n\nprocessor\t: 2\nmodel name\t: Xeon\ncpu MHz\t: 2100.5\nflags\t: fpu",
+        "processor\t: 0\ncpu MHz\t: 800\n\nprocessor\t: 2\nmodel name\t: Xeon\ncpu MHz\t: 2100.5\nflags\t: fpu pti",
     ),
     ("proc/sys/kernel/osrelease", "6.1.0"),
     ("boot/config-6.1.0", "CONFIG_HZ_250=y\nCONFIG_HZ=250"),
@@ -69,6 +69,9 @@ fn bare_metal_with_two_sockets_and_smt() {
         seccomp: Some(Seccomp { mode: "filter".into(), filters: Some(3) }),
         lsms: Some(vec!["capability".into(), "apparmor".into()]),
         audit: Some(true),
+        boot_options: Some([("audit".into(), "1".into())].into()),
+        page_table_isolation: Some(true),
+        scheduler: Scheduler { algorithm: Some("cfs".into()), ..Scheduler::default() },
         ..Host::default()
     };
     assert_eq!(host, expected);

@@ -1,7 +1,9 @@
 //! Tests on made-up `/proc` and `/sys` trees.
 
+mod activity;
 mod cgroups;
 mod machines;
+mod settings;
 
 use std::fs;
 

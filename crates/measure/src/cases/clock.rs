@@ -25,7 +25,7 @@ pub fn cases() -> Vec<Case> {
     ]
 }
 
-fn clock(name: &'static str, about: &'static str, id: libc::clockid_t) -> Case {
+pub(super) fn clock(name: &'static str, about: &'static str, id: libc::clockid_t) -> Case {
     Case::new(name, Per::Call, about, move |site| {
         read(id)?;
         let enters = entry::makes_call(site.permits, || read(id));
