@@ -4,13 +4,18 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 
-use crate::{ebpf, shell};
+use crate::{c_library, ebpf, shell};
 
 /// Makes the contents of one file.
 type Generator = fn() -> Result<Vec<u8>>;
 
 const FILES: &[(&str, Generator)] = &[
     ("docs/record.schema.json", || Ok(ktoll_record::json_schema().into_bytes())),
+    ("crates/probe/bpf/crossing.aarch64.o", || ebpf::object("crossing", "aarch64")),
+    ("crates/probe/bpf/crossing.x86_64.o", || ebpf::object("crossing", "x86_64")),
+    ("crates/probe/bpf/softirq.aarch64.o", || ebpf::object("softirq", "aarch64")),
+    ("crates/probe/bpf/softirq.x86_64.o", || ebpf::object("softirq", "x86_64")),
+    ("crates/batch-c/include/ktoll_batch.h", c_library::header),
     ("crates/probe/bpf/trace.aarch64.o", || ebpf::object("trace", "aarch64")),
     ("crates/probe/bpf/trace.x86_64.o", || ebpf::object("trace", "x86_64")),
 ];

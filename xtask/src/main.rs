@@ -1,6 +1,7 @@
 //! Tasks for ktoll's developers: `cargo xtask --help`.
 
 mod bench;
+mod c_library;
 mod ebpf;
 mod generate;
 mod guest;
@@ -13,6 +14,8 @@ use clap::Parser;
 enum Task {
     /// Measure ktoll against its targets, beside its peers
     Bench(bench::Args),
+    /// Build the C library, and lay out its header, libraries and pkg-config file
+    CLibrary(c_library::Args),
     /// Rewrite the generated files
     Generate(generate::Args),
     /// Run a command or the test suites as root, on emulated kernels
@@ -22,6 +25,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(&args),
+        Task::CLibrary(args) => c_library::run(&args),
         Task::Generate(args) => generate::run(&args),
         Task::Guest(args) => guest::run(&args),
     }

@@ -1,10 +1,14 @@
 //! Benchmarks of ktoll against its targets. Peers run in turn with it, so both see the same drift.
 
+mod batch;
+mod explain;
 mod measure;
+mod measure_all;
 mod memory;
 mod parts;
 mod profile;
 mod scores;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::scores::Scores;
-use super::{Bench, measure, profile};
+use super::{Bench, batch, explain, measure, measure_all, profile};
 use crate::guest::find_program;
 
 pub struct Part {
@@ -26,6 +26,27 @@ const PARTS: &[Part] = &[
         runs: 20,
         needs: "cc:gcc perf:linux-perf stress-ng taskset:util-linux",
         run: measure::run,
+    },
+    Part {
+        name: "measure.all",
+        about: "Every experiment: time, memory, progress, and what a kill leaves behind",
+        runs: 1,
+        needs: "script:bsdutils",
+        run: measure_all::run,
+    },
+    Part {
+        name: "explain",
+        about: "The time that explain takes, and whether its causes repeat",
+        runs: 10,
+        needs: "",
+        run: explain::run,
+    },
+    Part {
+        name: "batch",
+        about: "The auto executor against plain calls, for every case and size",
+        runs: 5,
+        needs: "",
+        run: batch::run,
     },
     Part {
         name: "profile.counts",
@@ -68,6 +89,13 @@ const PARTS: &[Part] = &[
         runs: 7,
         needs: "dash perl /usr/bin/python3:python3 sqlite3",
         run: profile::waste::run,
+    },
+    Part {
+        name: "watch",
+        about: "CPU time among 1,000 processes, and rates against vmstat's; a run is a second",
+        runs: 20,
+        needs: "cc:gcc vmstat:procps",
+        run: super::watch::run,
     },
 ];
 

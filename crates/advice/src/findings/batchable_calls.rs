@@ -5,7 +5,7 @@ use ktoll_record::{Call, FileKind};
 use super::bill::{Bill, MANY};
 use super::calls::OPENS;
 use super::selection::{Selection, Tally, count, heaviest, known};
-use super::transfers::{Direction, buffered_ns, is_conversation, presumed_kind, uses};
+use super::transfers::{Direction, is_conversation, presumed_kind, uses};
 use super::waste::Waste;
 
 /// From this size on, a call's time goes on its bytes.
@@ -33,11 +33,12 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
             }
             _ => {
                 "Merge neighbouring pieces into one larger call, or one preadv or pwritev. \
-                  io_uring helps only where the calls wait for a device."
+                  io_uring helps only where the calls wait for a device. The ktoll-batch library \
+                  picks between them: see crates/batch/examples, or crates/batch-c/examples for C."
             }
         },
         kept_ns: total.cpu_ns - crossings_ns,
-        upside_ns: (total.cpu_ns - crossings_ns - buffered_ns(total)).max(0.0) + total.wait_ns,
+        upside_ns: total.cpu_ns - crossings_ns + total.wait_ns,
         calls,
         ..Waste::default()
     })
