@@ -29,8 +29,8 @@ fn table(width: usize) -> String {
         break_even_size: Some(2),
         mode_switch_ns: Some(Nanos(440.0)),
     };
-    let prices =
-        Prices { method: None, prices: [1, 64, 4096].map(of_size).concat(), fits: vec![fit] };
+    let prices = [1, 64, 4096].map(of_size).concat();
+    let prices = Prices { prices, fits: vec![fit], ..Prices::default() };
     let record = Record::new(Host::default(), UNIX_EPOCH, Vec::new(), Body::Prices(prices));
     render(&record, "table".parse().unwrap(), &Style { width, ..Style::default() }).unwrap()
 }
@@ -49,6 +49,8 @@ fn a_size_is_one_row_and_a_reason_stands_once() {
     ] {
         assert!(lines.iter().any(|it| it == line), "no {line:?} in\n{table}");
     }
+    assert!(table.contains("a batch is 45 times as fast"), "{table}");
+    assert!(!table.contains("Nothing could"), "{table}");
     assert_eq!(table.matches("the module is absent").count(), 1);
 }
 

@@ -6,13 +6,16 @@ use ktoll_record::{Fit, Price, Prices};
 use super::grid::{Column, Grid};
 use super::page::Page;
 use super::prices::distinct;
-use crate::number::{percent, time};
+use crate::number::{percent, ratio, rounded, time};
 use crate::style::Ink;
 use crate::text::{printable, width};
 
 /// From left to right, each with its rank.
 const EXECUTORS: [(&str, u8); 6] =
     [("plain", 0), ("loop", 5), ("merge", 3), ("uring", 4), ("module", 2), ("auto", 1)];
+
+/// Less is within the noise.
+const LEAST_GAIN: f64 = 1.1;
 
 /// A label, what it means, and its cell.
 type FitRow = (&'static str, &'static str, fn(&Fit) -> Option<String>);
@@ -63,6 +66,21 @@ pub(super) fn write(page: &mut Page, prices: &Prices, footnote: &dyn Fn(&Price) 
         }
     }
     page.gap();
+}
+
+/// The largest gain over plain calls.
+pub(super) fn headline(prices: &Prices) -> Option<String> {
+    let cells = || prices.prices.iter().filter(|price| has_cell(price));
+    let gain = |price: &Price| {
+        let params = price.params.clone().with("executor", "plain");
+        let plain = cells().find(|plain| plain.case == price.case && plain.params == params)?;
+        let by = price.served_by.as_deref().filter(|by| *by != "loop")?;
+        let gain = ratio(plain.ns, price.ns).filter(|gain| *gain >= LEAST_GAIN)?;
+        let (case, size) = (&price.case, count(price.params.number("size")?));
+        let best = format!("At best a batch is {} times as fast as plain calls", rounded(gain));
+        Some((gain, format!("{best}: {case} at size {size}, by {by}.")))
+    };
+    Some(cells().filter_map(gain).max_by(|a, b| a.0.total_cmp(&b.0))?.1)
 }
 
 fn size_rows(cells: &[&Price], footnote: &dyn Fn(&Price) -> usize) -> Vec<Row> {

@@ -73,7 +73,11 @@ fn compare(fit: &mut Fit, plain: &Fit, prices: &[&Price]) {
     {
         return;
     }
-    fit.break_even_size = Some(((fit.fixed_ns - plain.fixed_ns) / saving).max(0.0) as u64 + 1);
+    let crossing = ((fit.fixed_ns - plain.fixed_ns) / saving).max(0.0) as u64;
+    // Whatever the lines say, nothing is saved at a size that is still left to the loop.
+    let looped = prices.iter().take_while(|price| price.served_by.as_deref() == Some("loop"));
+    let looped = looped.filter_map(|price| price.params.number("size"));
+    fit.break_even_size = Some(looped.fold(crossing, u64::max) + 1);
     // What io_uring saves is waiting, not crossings.
     let saves_crossings = matches!(fit.executor.as_str(), "merge" | "module");
     fit.mode_switch_ns = saves_crossings.then(|| saving / fit.calls_each as f64);
@@ -130,6 +134,13 @@ mod tests {
         assert_eq!(fit("merge", "loop", 400.0), (None, None));
         assert_eq!(fit("module", "module", 445.0), (None, None));
         assert_eq!(fit("uring", "uring", 100.0), (Some(1), None));
+    }
+
+    #[test]
+    fn a_size_left_to_the_loop_is_under_the_break_even() {
+        let mut prices = series("batch.direct-read", "auto", "uring", 50.0, 100.0);
+        prices[0].served_by = Some("loop".into());
+        assert_eq!(against_plain(prices, 450.0).break_even_size, Some(2));
     }
 
     #[test]
