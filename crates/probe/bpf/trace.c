@@ -51,7 +51,7 @@ int on_sys_enter(const u64 *arguments) {
         thread->off_cpu_ns = thread->off_cpu_since = 0;
         announce(STARTED, (void *)task, thread);
     }
-    thread->variant = variant_on_entry(thread);
+    thread->variant = thread->shape.role > MOVE ? variant_on_entry(thread) : NO_VARIANT;
     if (loses_its_operand(thread->shape)) {
         if (thread->shape.operand != ON_NOTHING)
             find_operand(thread);
@@ -125,7 +125,7 @@ int on_sys_exit(const u64 *arguments) {
         .number = thread->number,
         .errno = failed ? -result : 0,
     };
-    key.variant = variant_on_exit(thread, result, wait_ns);
+    key.variant = thread->shape.role == PLAIN ? NO_VARIANT : variant_on_exit(thread, result, wait_ns);
     key.kind = thread->file.kind;
     key.compat = thread->compat;
 

@@ -5,7 +5,7 @@ use std::io;
 
 use rustix::thread::{CapabilitySet, capabilities};
 
-const BTF: &str = "/sys/kernel/btf/vmlinux";
+pub(crate) const BTF: &str = "/sys/kernel/btf/vmlinux";
 /// A verifier's log can run to megabytes, and ends with the reason.
 const MOST_LINES: usize = 4;
 

@@ -1,5 +1,6 @@
 //! ktoll's eBPF programs and their loader. `docs/ebpf.md` gives the method.
 
+mod calibration;
 mod crossing;
 mod error;
 mod event;
@@ -13,6 +14,7 @@ mod trace;
 mod variant;
 mod wire;
 
+pub use calibration::Calibration;
 pub use crossing::{CrossingProbes, CrossingTotals};
 pub use error::{ProbeError, check_requirements};
 pub use event::{Event, Happening, Reading, StackCopy};
@@ -20,5 +22,5 @@ pub use row::Row;
 pub use shape::{Abi, Operand, Role, Shape};
 pub use softirq::{SoftirqProbes, SoftirqTotals};
 pub use tally::{LATENCY_BUCKETS, SIZE_BUCKETS, Tally};
-pub use trace::{Calibration, MOST_THREADS, SyscallProbes};
+pub use trace::{MOST_THREADS, SyscallProbes};
 pub use variant::Variant;

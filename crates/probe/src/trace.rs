@@ -1,12 +1,10 @@
 //! Drives the probes of `bpf/trace.c`.
 
 use std::os::fd::{AsFd, BorrowedFd};
-use std::time::Instant;
 
 use aya::maps::{Array, CgroupArray, HashMap, IterableMap, MapData, RingBuf};
-use ktoll_record::Nanos;
-use ktoll_record::stats::Sample;
 
+use crate::calibration::{Calibration, SLICES, Trials};
 use crate::error::{ProbeError, failed};
 use crate::object::Object;
 use crate::wire::{self, Control, RowKey, RowValue, Shapes, Sweep};
@@ -23,18 +21,6 @@ pub const MOST_THREADS: u32 = 16_384;
 const ROWS_A_CPU: u32 = 2048;
 const FEWEST_ROWS: u32 = 8192;
 const MOST_ROWS: u32 = 24_576;
-
-const CALIBRATION_SLICES: usize = 15;
-const CALLS_A_SLICE: u32 = 200;
-
-/// What the probes cost, from null calls made before and after attaching them.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Calibration {
-    /// An untraced call that does nothing.
-    pub null_call: Nanos,
-    /// What tracing adds to it.
-    pub added: Nanos,
-}
 
 /// Attached probes, which trace nothing until they are told whom to follow.
 pub struct SyscallProbes {
@@ -150,34 +136,25 @@ impl SyscallProbes {
 
     /// Finds how far the time between the probes is from an untraced call's, by tracing this thread.
     fn calibrate(&mut self) -> Result<(), ProbeError> {
-        let null_call = median((0..CALIBRATION_SLICES).map(|_| time_null_calls()));
+        let mut trials = Trials::begin().map_err(failed("calibrate the probes"))?;
         self.object.attach()?;
         self.sweep(Sweep::AdoptSelf, 0)?;
-        let (mut traced, mut between_probes) = (Vec::new(), Vec::new());
-        for _ in 0..CALIBRATION_SLICES {
-            traced.push(time_null_calls());
+        for _ in 0..SLICES {
+            trials.run_slice();
             self.turn(false)?;
-            self.drain(|row| {
-                if i64::from(row.number) == NULL_CALL {
-                    between_probes.push(row.tally.cpu_ns as f64 / row.tally.count as f64);
-                }
-            })?;
+            self.drain(|row| trials.add(&row))?;
         }
         self.release_all()?;
         self.turn(false)?;
         self.drain(|_| ())?;
         self.events(|_| ());
 
-        let (Some(null_call), Some(traced), Some(between_probes)) =
-            (null_call, median(traced), median(between_probes))
-        else {
-            let cause = "the eBPF probes do not see ktoll's own getuid calls".into();
-            return Err(ProbeError { cause, remedy: "Run ktoll outside the sandbox or emulator" });
-        };
-        self.control.bias_ns = (between_probes - null_call) as i64;
-        self.control.floor_ns = (null_call / 2.0) as i64;
-        let added = Nanos((traced - null_call).max(0.0));
-        self.calibration = Calibration { null_call: Nanos(null_call), added };
+        self.calibration = trials.finish().ok_or_else(|| ProbeError {
+            cause: "the eBPF probes do not see ktoll's own calls".into(),
+            remedy: "Run ktoll outside the sandbox or emulator",
+        })?;
+        self.control.bias_ns = self.calibration.bias.0 as i64;
+        self.control.floor_ns = (self.calibration.null_call.0 / 2.0) as i64;
         Ok(())
     }
 
@@ -194,19 +171,4 @@ impl SyscallProbes {
     fn gauge(&self, which: u32) -> Result<u64, ProbeError> {
         self.gauges.get(&which, 0).map_err(failed("read the probes' counters"))
     }
-}
-
-const NULL_CALL: i64 = libc::SYS_getuid;
-
-/// The nanoseconds that one took.
-fn time_null_calls() -> f64 {
-    let start = Instant::now();
-    for _ in 0..CALLS_A_SLICE {
-        let _ = std::hint::black_box(rustix::process::getuid());
-    }
-    start.elapsed().as_nanos() as f64 / f64::from(CALLS_A_SLICE)
-}
-
-fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    Sample::new(values).map(|sample| sample.quantile(0.5))
 }

@@ -78,7 +78,18 @@ pub fn profile(
     let bill = bill::draw_up(traced, !options.no_stacks, pricer);
     let mut profile = Profile { tracer: tracer.to_owned(), target, ..bill };
     readings.add_to(&mut profile);
+    allow_for_sharing_cpus(&mut profile);
     Ok(Outcome { profile, warnings, status })
+}
+
+/// An estimate lets all threads run at once, but no run is shorter than its work on all its CPUs.
+fn allow_for_sharing_cpus(profile: &mut Profile) {
+    if profile.estimated
+        && let (Some(run), Some(traced)) = (&mut profile.run_ns, profile.traced_ns)
+        && let (Some(work), Some(cpus)) = (profile.counters.cpu_ns, profile.target.cpus)
+    {
+        run.0 = run.0.max((work.0 / cpus).min(traced.0));
+    }
 }
 
 /// By affinity, and for a command by quota too. A cgroup's tasks may each have their own.

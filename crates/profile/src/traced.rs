@@ -2,6 +2,7 @@
 
 use std::process::ExitStatus;
 
+use ktoll_probe::Calibration;
 use ktoll_record::Nanos;
 
 use crate::ledger::Ledger;
@@ -26,8 +27,8 @@ pub struct Traced {
 pub enum Times {
     /// Tallies are the calls' own times. A thread's CPU time still includes the probes'.
     Measured {
-        /// An untraced call that does nothing, as the probes were calibrated against.
-        null_call: Nanos,
+        /// What the probes cost.
+        probes: Calibration,
         /// All threads' time off the CPU, in calls or not.
         waiting: Nanos,
     },

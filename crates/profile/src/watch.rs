@@ -99,7 +99,8 @@ impl Watch {
     /// Waits for one signal, which is cheaper than [`Self::wait`], and says whether to stop tracing.
     pub fn pause(&mut self, at_most: Duration, command: Option<&Running>) -> bool {
         let at_most = self.within_duration(at_most);
-        take(&self.watched, at_most).is_some_and(|signal| self.handle(&signal, command)) || self.expired()
+        take(&self.watched, at_most).is_some_and(|signal| self.handle(&signal, command))
+            || self.expired()
     }
 
     /// Handles the signals that have come, and says whether to stop tracing.

@@ -6,7 +6,7 @@ mod stacks;
 
 use std::fmt::Write;
 
-use ktoll_record::{Call, Counters, File, Nanos, Process, Profile, Rates, Thread};
+use ktoll_record::{Call, Counters, File, FileKind, Nanos, Process, Profile, Rates, Thread};
 
 use self::calls::{Unseen, calls, cpu_time};
 use crate::Pricer;
@@ -21,7 +21,7 @@ pub fn draw_up(traced: Traced, with_stacks: bool, pricer: &mut dyn Pricer) -> Pr
     closed.processes.iter().for_each(|process| total.absorb(process));
 
     let (unseen, null_call_ns) = match times {
-        Times::Measured { null_call, .. } => (Unseen::Nothing, Some(null_call)),
+        Times::Measured { probes, .. } => (Unseen::Nothing, Some(probes.null_call)),
         Times::Estimated { .. } => {
             (Unseen::priced(&total.account, &closed.files, pricer), pricer.null_call())
         }
@@ -33,7 +33,7 @@ pub fn draw_up(traced: Traced, with_stacks: bool, pricer: &mut dyn Pricer) -> Pr
     }
     let figures = |task: &Task| {
         let calls = calls(&task.account, &unseen);
-        (own_counters(&task.counters, &calls, times, tracer_call), calls)
+        (own_counters(task, &calls, times), calls)
     };
 
     let processes = ranked(
@@ -96,11 +96,18 @@ pub fn draw_up(traced: Traced, with_stacks: bool, pricer: &mut dyn Pricer) -> Pr
 }
 
 /// A task's counters, with the CPU time that it would have taken untraced.
-fn own_counters(raw: &Counters, calls: &[Call], times: Times, probes: Option<Nanos>) -> Counters {
-    let count: u64 = calls.iter().map(|call| call.count).sum();
+fn own_counters(task: &Task, calls: &[Call], times: Times) -> Counters {
+    let raw = &task.counters;
     let cpu_ns = raw.cpu_ns.zip(cpu_time(calls)).map(|(cpu, in_calls)| match times {
-        Times::Measured { .. } => {
-            Nanos((cpu - probes.unwrap_or_default() * count as f64).0.max(in_calls.0))
+        Times::Measured { probes, .. } => {
+            let added = |kind| match kind {
+                None => probes.added,
+                Some(FileKind::Path) => probes.added_on_path,
+                Some(_) => probes.added_on_descriptor,
+            };
+            let entries = task.account.entries().iter();
+            let in_probes = entries.map(|(key, sum)| added(key.kind) * sum.count as f64).sum();
+            Nanos((cpu - in_probes).0.max(in_calls.0))
         }
         Times::Estimated { .. } => cpu + in_calls,
     });

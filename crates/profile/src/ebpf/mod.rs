@@ -71,8 +71,9 @@ pub fn trace(
     let mut notes = Vec::new();
     if lost > 0 {
         notes.push(format!(
-            "The kernel's tables filled up, so counts are too low. They hold {MOST_THREADS} \
-             threads at once, and ktoll needs CPU time to empty them: trace less, or on more CPUs."
+            "The kernel's tables filled up or it skipped a probe, so counts are too low. The tables \
+             hold {MOST_THREADS} threads at once, and ktoll needs CPU time to empty them: trace \
+             less, or on more CPUs."
         ));
     }
     if left_running > 0 && command.as_ref().is_some_and(|command| command.unreaped().is_none()) {
@@ -82,7 +83,7 @@ pub fn trace(
         pid,
         // The probes know when a command began and ended better than this loop does.
         elapsed: collector.span.filter(|_| command.is_some()).map_or(elapsed, |(a, b)| b - a),
-        times: Times::Measured { null_call: calibration.null_call, waiting: collector.waiting },
+        times: Times::Measured { probes: calibration, waiting: collector.waiting },
         tracer_call: Some(calibration.added),
         lost,
         status: command.map(|mut command| command.wait(watch)).transpose()?,
