@@ -29,6 +29,9 @@ fn unavailable(record: &Record) -> BTreeSet<String> {
             "{price:?}"
         );
         let some_ran = prices.iter().any(|other| other.case == price.case && other.ns.is_some());
+        if let Some(connections) = price.params.number("connections").filter(|&it| it > 1) {
+            return format!("connections={connections}");
+        }
         let variant = ["placement", "on", "executor"].iter().find_map(|it| price.params.text(it));
         if some_ran { variant.unwrap().into() } else { price.case.clone() }
     };
@@ -51,8 +54,9 @@ fn assert_unavailable(command: &mut Command, expected: &str) -> Record {
 }
 
 #[test]
-fn an_ordinary_user_lacks_only_the_kernel_module() {
-    assert_unavailable(Unprivileged::new().ktoll(&MEASURE).arg("--all"), "module");
+fn an_ordinary_user_lacks_only_the_kernel_module_and_the_probes() {
+    let lacking = "module syscall.entry syscall.exit";
+    assert_unavailable(Unprivileged::new().ktoll(&MEASURE).arg("--all"), lacking);
 }
 
 #[test]
@@ -182,9 +186,12 @@ fn a_scratch_file_has_no_name_and_stays_small() {
 }
 
 #[test]
-fn a_limit_on_descriptors_makes_waves_and_loses_nothing() {
+fn a_limit_on_descriptors_makes_waves_and_loses_only_many_connections() {
     let mut command = Command::new("prlimit");
-    assert_unavailable(command.args(["--nofile=16", KTOLL]).args(MEASURE).arg("--all"), "module");
+    command.args(["--nofile=16", KTOLL]).args(MEASURE).arg("--all");
+    let probes =
+        if rustix::process::geteuid().is_root() { "" } else { "syscall.entry syscall.exit" };
+    assert_unavailable(&mut command, &format!("module connections=16 connections=128 {probes}"));
 }
 
 /// A long run in a process group of its own, and the partner process of one of its cases.

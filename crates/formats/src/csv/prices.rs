@@ -1,6 +1,6 @@
 //! A price list: one row a variant of a case.
 
-use ktoll_record::{Price, Prices, Record, Status};
+use ktoll_record::{Nanos, Price, Prices, Record, Status};
 
 use super::{Column, tabulate, text, time, value};
 use crate::Style;
@@ -32,6 +32,14 @@ const COLUMNS: &[Column<Price>] = &[
     ("faults_per_op", |_, price| value(price.faults_per_op)),
     ("instructions_per_op", |_, price| value(price.instructions_per_op)),
     ("knee", |_, price| value(price.knee)),
+    ("raw_ns", |_, price| time(raw(price))),
+    ("uncertainty_ns", |_, price| time(price.crossing.as_ref().map(|it| it.uncertainty_ns))),
+    ("resolved", |_, price| value(price.crossing.as_ref().map(|it| it.resolved))),
+    ("packet_ns", |_, price| time(price.softirq.as_ref().map(|it| it.packet_ns))),
+    ("estimated", |_, price| value(price.softirq.as_ref().map(|it| it.estimated))),
+    ("requests_per_s", |_, price| value(price.service.as_ref().map(|it| it.requests_per_s))),
+    ("latency_ns", |_, price| time(price.service.as_ref().map(|it| it.latency_ns))),
+    ("latency_p99_ns", |_, price| time(price.service.as_ref().map(|it| it.latency_p99_ns))),
     ("slices", |_, price| value(price.slices)),
     ("operations", |_, price| value(price.operations)),
     ("reason", |_, price| text(&price.reason)),
@@ -43,6 +51,11 @@ const COLUMNS: &[Column<Price>] = &[
 
 pub(super) fn write(record: &Record, prices: &Prices, _: &Style) -> String {
     tabulate(record, COLUMNS, &prices.prices)
+}
+
+/// The figure with the probes' cost left in.
+fn raw(price: &Price) -> Option<Nanos> {
+    price.crossing.as_ref().map(|way| way.raw_ns).or_else(|| price.softirq.as_ref()?.raw_ns)
 }
 
 fn status(status: Status) -> &'static str {

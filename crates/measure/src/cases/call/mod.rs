@@ -1,7 +1,7 @@
 //! The calls that real programs make most, each doing its real work. They price a profile.
 
 mod batch;
-mod channel;
+pub(super) mod channel;
 mod memory;
 mod path;
 pub(super) mod scratch;

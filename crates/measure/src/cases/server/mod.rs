@@ -44,16 +44,16 @@ fn variants(name: &'static str, about: &'static str, server: Server) -> Vec<Case
 
 /// Adds the rate, the latency and the server's own switches.
 pub fn complete(price: &mut Price, slices: &[&Served]) {
-    let latencies = Sample::new(slices.iter().flat_map(|slice| &slice.latencies).map(|it| it.0));
+    price.service = figures(price, slices);
+}
+
+fn figures(price: &Price, slices: &[&Served]) -> Option<Service> {
+    let latencies = Sample::new(slices.iter().flat_map(|slice| &slice.latencies).map(|it| it.0))?;
     let switches: u64 = slices.iter().map(|slice| slice.server_switches).sum();
-    let figures = || {
-        let latencies = latencies?;
-        Some(Service {
-            requests_per_s: 1e9 / price.ns?.0,
-            latency_ns: Nanos(latencies.median()),
-            latency_p99_ns: Nanos(latencies.quantile(0.99)),
-            server_switches_per_request: switches as f64 / price.operations? as f64,
-        })
-    };
-    price.service = figures();
+    Some(Service {
+        requests_per_s: 1e9 / price.ns?.0,
+        latency_ns: Nanos(latencies.median()),
+        latency_p99_ns: Nanos(latencies.quantile(0.99)),
+        server_switches_per_request: switches as f64 / price.operations? as f64,
+    })
 }
