@@ -82,7 +82,7 @@ pub struct Standing {
     pub params: Params,
     /// This host's price.
     pub ns: Nanos,
-    /// `fast` at two thirds of the median or less, `slow` at twice it or more, or `typical`.
+    /// `fast` at two thirds of the median or less, `slow` at twice it or above all, or `typical`.
     pub verdict: String,
     /// How many hosts have a published price.
     pub hosts: usize,

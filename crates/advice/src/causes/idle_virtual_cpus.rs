@@ -25,7 +25,8 @@ pub fn judge(survey: &Survey) -> Verdict {
             None if survey.warning("busy-host").is_some() => {
                 Verdict::Undecided(Some("needs an idle host".into()))
             }
-            None => ABSENT,
+            // The hypervisor polls for a while before it lets a CPU sleep.
+            None => Verdict::RuledOut(Some("after brief pauses".into())),
             cost => found(format!(
                 "An idle virtual CPU halts, and the hypervisor must restart it. Waking a task \
                  there took {}, against {} on a CPU that was kept awake.",

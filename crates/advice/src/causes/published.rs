@@ -58,6 +58,7 @@ fn standing(prices: &Prices, rows: &[Row], operation: &Operation) -> Option<Stan
     let verdict = match ns.0 / sample.median() {
         ..=FAST => "fast",
         SLOW.. => "slow",
+        _ if ns.0 > sample.max() => "slow",
         _ => "typical",
     };
     Some(Standing {

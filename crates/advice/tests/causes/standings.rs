@@ -30,6 +30,12 @@ fn only_the_same_variant_is_compared() {
 }
 
 #[test]
+fn a_price_above_every_published_one_is_not_typical() {
+    let prices = [("switch.futex tasks=process placement=any", 4_600.0)];
+    assert_eq!(explain(healthy(), &prices).standings[0].verdict, "slow");
+}
+
+#[test]
 fn an_impossible_price_has_no_place() {
     for ns in [0.0, -5.0, f64::NAN] {
         assert_eq!(explain(healthy(), &[("syscall.getuid", ns)]).standings, []);
