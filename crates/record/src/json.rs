@@ -11,10 +11,17 @@ use crate::{FORMAT, Record};
 pub enum ReadError {
     /// The text is not JSON, or a field has the wrong type.
     #[error("not a valid ktoll record: {0}")]
-    Malformed(#[from] serde_json::Error),
+    Malformed(serde_json::Error),
     /// The record is in a format that this version does not know.
     #[error("the record's format is {0:?}, and this ktoll reads {FORMAT:?}; upgrade ktoll")]
     UnknownFormat(String),
+}
+
+/// It is no `source`, as the message has its text already.
+impl From<serde_json::Error> for ReadError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Malformed(error)
+    }
 }
 
 impl Record {

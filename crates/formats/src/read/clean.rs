@@ -1,5 +1,6 @@
 //! Takes off what a terminal, a mail, a ticket or a log put around a tool's output.
 
+use std::collections::BTreeMap;
 use std::str::Chars;
 
 use super::number::{is_digits, starts_like};
@@ -33,6 +34,7 @@ const MONTHS: &[&str] =
     &["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
 /// More layers of quoting and logging than this are not taken off.
 const MOST_LAYERS: usize = 16;
+const FEWEST_OF_A_WRITER: usize = 3;
 
 /// The lines that have text, without their wrapping and with their numbers in the input.
 pub(super) fn lines(text: &str) -> Result<Vec<Line>, ReadError> {
@@ -42,10 +44,30 @@ pub(super) fn lines(text: &str) -> Result<Vec<Line>, ReadError> {
         return Err(ReadError::TooManyLines);
     }
     let line = |(raw, number)| {
-        let text = unwrapped(&without_markup(as_shown(raw))).to_owned();
-        (!text.is_empty()).then_some(Line { number, text })
+        let shown = without_markup(as_shown(raw));
+        let (writer, text) = unwrapped(&shown);
+        (!text.is_empty()).then(|| Line { number, text: text.to_owned(), writer: writer.into() })
     };
     Ok(raw().zip(1..).filter_map(line).collect())
+}
+
+/// The lines of each host or service apart, where several wrote at once.
+pub(super) fn by_writer(lines: Vec<Line>) -> Vec<Vec<Line>> {
+    let mut counts = BTreeMap::<Box<str>, usize>::new();
+    for line in lines.iter().filter(|line| !line.writer.is_empty()) {
+        *counts.entry(line.writer.clone()).or_default() += 1;
+    }
+    // "Result:" and the like name nobody.
+    counts.retain(|_, count| *count >= FEWEST_OF_A_WRITER);
+    if counts.len() < 2 {
+        return vec![lines];
+    }
+    let mut groups = BTreeMap::<_, Vec<_>>::new();
+    for line in lines {
+        let writer = counts.get_key_value(&line.writer).map(|(writer, _)| writer);
+        groups.entry(writer).or_default().push(line);
+    }
+    groups.into_values().collect()
 }
 
 /// What a terminal would show, with plain spaces and digits.
@@ -95,15 +117,38 @@ fn without_markup(mut text: String) -> String {
     if trimmed.starts_with('|') && trimmed.ends_with('|') { text.replace('|', " ") } else { text }
 }
 
-fn unwrapped(line: &str) -> &str {
-    let mut text = line.trim();
+/// Who wrote the line, if it says, and its text.
+fn unwrapped(line: &str) -> (&str, &str) {
+    let (mut writer, mut text, mut after_time) = ("", line.trim(), false);
     for _ in 0..MOST_LAYERS {
-        match without_layer(text) {
-            Some(inner) => text = inner.trim(),
-            None => break,
+        if let Some(inner) = without_layer(text) {
+            text = inner.trim();
+        } else if let Some(inner) = without_timestamp(text) {
+            (text, after_time) = (inner, true);
+        } else if let Some(named) = without_writer(text, after_time).filter(|_| writer.is_empty()) {
+            (writer, text) = named;
+        } else {
+            break;
         }
     }
-    text
+    (writer, text)
+}
+
+/// Splits off pdsh's `host:`, Compose's `service |`, or after a time syslog's `host program[1]:`.
+fn without_writer(text: &str, after_time: bool) -> Option<(&str, &str)> {
+    let is_name =
+        |word: &str| word.chars().all(|it| it.is_alphanumeric() || "-_.@/[]".contains(it));
+    let (first, after_first) = first_word(text);
+    let (second, after_second) = first_word(after_first);
+    match (first.strip_suffix(':'), second.strip_suffix(':')) {
+        (Some(name), _) => is_name(name).then_some((name, after_first)),
+        _ if second == "|" => Some((first, after_second)),
+        // Only lmbench starts its own lines with two such words.
+        (_, Some(program)) if after_time && first != "Simple" && is_name(program) => {
+            Some((text[..text.len() - after_second.len()].trim_end(), after_second))
+        }
+        _ => None,
+    }
 }
 
 fn without_layer(text: &str) -> Option<&str> {
@@ -111,16 +156,14 @@ fn without_layer(text: &str) -> Option<&str> {
     let closed = || CLOSINGS.iter().find_map(|mark| text.strip_suffix(mark));
     let jira = || Some(text.strip_prefix("{code:")?.split_once('}')?.1);
     let quoted = || text.starts_with('>').then(|| text.trim_start_matches(['>', ' ']));
-    (quoted().or_else(opened).or_else(closed).or_else(jira))
-        .or_else(|| without_tag(text))
-        .or_else(|| without_timestamp(text))
+    (quoted().or_else(opened).or_else(closed).or_else(jira)).or_else(|| without_tag(text))
 }
 
 fn first_word(text: &str) -> (&str, &str) {
     text.split_once([' ', '\t']).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }
 
-/// Takes off a comment's or a patch's mark, `[a tag]`, a log level, or Compose's `service |`.
+/// Takes off a comment's or a patch's mark, `[a tag]`, or a log level.
 fn without_tag(text: &str) -> Option<&str> {
     if let Some((tag, rest)) = text.strip_prefix('[').and_then(|text| text.split_once(']')) {
         let is_json = tag.contains(['"', '{', '[']) || !rest.starts_with([' ', '\t']);
@@ -129,7 +172,6 @@ fn without_tag(text: &str) -> Option<&str> {
     let (word, rest) = first_word(text);
     match (word, first_word(rest)) {
         ("#" | "//" | "*" | "+" | "-" | "|" | "^C", _) => Some(rest),
-        (_, ("|", rest)) => Some(rest),
         // Docker's builder: a step, then the seconds since it began.
         (_, (seconds, rest)) if word.strip_prefix('#').is_some_and(is_digits) => {
             seconds.split_once('.').is_some_and(|(whole, _)| is_digits(whole)).then_some(rest)
@@ -139,7 +181,7 @@ fn without_tag(text: &str) -> Option<&str> {
     }
 }
 
-/// Takes off a date or a time of day, and what syslog or a container runtime puts after it.
+/// Takes off a date or a time of day, and what `date` or a container runtime puts after it.
 fn without_timestamp(text: &str) -> Option<&str> {
     let (mut word, mut rest) = first_word(text);
     if DAYS.contains(&word) {
@@ -160,10 +202,6 @@ fn without_timestamp(text: &str) -> Option<&str> {
         ("stdout" | "stderr", "F") => after_second,
         ("AM" | "PM", _) => after_first,
         _ if is_zone && starts_like(second, "20") && second.len() == 4 => after_second,
-        _ if first.ends_with("]:") => after_first,
-        _ if second.ends_with("]:") => after_second,
-        // A host and a program without its pid. Only lmbench starts a line like that.
-        _ if second.ends_with(':') && first != "Simple" => after_second,
         _ => rest,
     })
 }

@@ -39,7 +39,8 @@ struct Reading {
 }
 
 pub(super) fn read(lines: &[Line]) -> Result<Vec<Found>, ReadError> {
-    if !lines.iter().any(|line| line.text.contains("ns (")) {
+    if !lines.iter().any(|line| line.text.contains("switches") || line.text.contains("ns/syscall"))
+    {
         return Ok(Vec::new());
     }
     let mut reading = Reading::default();

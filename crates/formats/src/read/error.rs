@@ -2,7 +2,7 @@
 
 use ktoll_record::text::count;
 
-use super::{MOST_BYTES, MOST_DEPTH, MOST_LINES, MOST_RECORDS, MOST_ROWS};
+use super::{MOST_BYTES, MOST_DEPTH, MOST_LINES, MOST_OBJECTS, MOST_RECORDS};
 
 /// Why an input gives no record. The message reads on from "cannot read FILE: ".
 #[derive(Debug, thiserror::Error)]
@@ -21,8 +21,16 @@ pub enum ReadError {
     #[error("it holds more than the limit of {} records", count(MOST_RECORDS as u64))]
     TooManyRecords,
     /// A table has too many rows.
-    #[error("line {0}: the table has more than the limit of {rows} rows", rows = count(MOST_ROWS as u64))]
-    TooManyRows(usize),
+    #[error("line {line}: the table has more than the limit of {} rows", count(*limit as u64))]
+    TooManyRows {
+        /// Where it passes the limit.
+        line: usize,
+        /// The most rows for this tool.
+        limit: usize,
+    },
+    /// JSON has too many parts.
+    #[error("it has more than the limit of {} JSON objects", count(MOST_OBJECTS as u64))]
+    TooManyObjects,
     /// JSON is nested too deeply.
     #[error("line {0}: the JSON is nested deeper than the limit of {MOST_DEPTH} levels")]
     TooDeep(usize),

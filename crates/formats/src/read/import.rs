@@ -148,7 +148,11 @@ impl Runs {
         }
         self.lists[*nth].1.push(price);
         *nth += 1;
-        if self.seen.len() > MOST_ROWS { Err(ReadError::TooManyRows(line)) } else { Ok(()) }
+        if self.seen.len() > MOST_ROWS {
+            Err(ReadError::TooManyRows { line, limit: MOST_ROWS })
+        } else {
+            Ok(())
+        }
     }
 
     pub fn finish(mut self, tool: &'static str) -> Result<Vec<Found>, ReadError> {

@@ -2,8 +2,9 @@
 
 use ktoll_record::Record;
 
+use super::ReadError::{TooDeep, TooManyObjects, TooManyRecords};
 use super::import::push;
-use super::{Found, Line, MOST_DEPTH, ReadError, gbench};
+use super::{Found, Line, MOST_DEPTH, MOST_OBJECTS, ReadError, gbench};
 
 /// The documents of a text that holds nothing else, whose strings then need no cleaning.
 pub(super) fn read_untouched(text: &str) -> Result<Option<Vec<Found>>, ReadError> {
@@ -12,7 +13,7 @@ pub(super) fn read_untouched(text: &str) -> Result<Option<Vec<Found>>, ReadError
     }
     match documents(text) {
         Ok((found, true)) if !found.is_empty() => Ok(Some(found)),
-        Err(error @ (ReadError::TooDeep(_) | ReadError::TooManyRecords)) => Err(error),
+        Err(error @ (TooDeep(_) | TooManyObjects | TooManyRecords)) => Err(error),
         // What is wrong may be only a no-break space or the like.
         _ => Ok(None),
     }
@@ -32,12 +33,12 @@ pub(super) fn read(lines: &[Line]) -> Result<Vec<Found>, ReadError> {
 fn documents(text: &str) -> Result<(Vec<Found>, bool), ReadError> {
     let is_glue = |text: &str| text.chars().all(|it| it.is_whitespace() || "[],".contains(it));
     let (mut found, mut alone) = (Vec::<Found>::new(), true);
-    let (mut rest, mut line) = (text, 1);
+    let (mut rest, mut line, mut objects) = (text, 1, 0);
     while let Some(start) = next_object(rest) {
         let (before, from) = rest.split_at(start);
         alone &= is_glue(before);
         line += before.matches('\n').count();
-        let Extent { bytes, newlines, is_whole } = extent(from, line)?;
+        let Extent { bytes, newlines, is_whole } = extent(from, line, &mut objects)?;
         let document;
         (document, rest) = from.split_at(bytes);
         let is_record = document.contains("\"ktoll/") && document.contains("\"format\"");
@@ -79,14 +80,16 @@ struct Extent {
 }
 
 /// How far the object at the start of `text` reaches. A broken one ends where that shows.
-fn extent(text: &str, line: usize) -> Result<Extent, ReadError> {
+fn extent(text: &str, line: usize, objects: &mut usize) -> Result<Extent, ReadError> {
     let (mut depth, mut newlines) = (0, 0);
     let mut bytes = text.bytes().enumerate();
     while let Some((at, byte)) = bytes.next() {
         match byte {
             b'\n' => newlines += 1,
-            b'{' | b'[' if depth == MOST_DEPTH => return Err(ReadError::TooDeep(line + newlines)),
-            b'{' | b'[' => depth += 1,
+            b'{' | b'[' if depth == MOST_DEPTH => return Err(TooDeep(line + newlines)),
+            b'{' if *objects == MOST_OBJECTS => return Err(TooManyObjects),
+            b'{' => (depth, *objects) = (depth + 1, *objects + 1),
+            b'[' => depth += 1,
             b'}' | b']' if depth == 1 => {
                 return Ok(Extent { bytes: at + 1, newlines, is_whole: true });
             }

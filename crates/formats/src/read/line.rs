@@ -11,6 +11,8 @@ pub(super) struct Line {
     pub number: usize,
     /// Trimmed, and never empty.
     pub text: String,
+    /// The host or service that a log or a parallel shell named in front of it, or nothing.
+    pub writer: Box<str>,
 }
 
 impl Line {

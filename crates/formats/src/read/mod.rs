@@ -29,8 +29,10 @@ const MOST_LINES: usize = 1_000_000;
 const MOST_DEPTH: usize = 64;
 /// The most records in one input.
 const MOST_RECORDS: usize = 20_000;
-/// The most calls or benchmarks in one record.
-const MOST_ROWS: usize = 20_000;
+/// The most JSON objects in one input. An empty one can take a hundred times its size in memory.
+const MOST_OBJECTS: usize = 1_000_000;
+/// The most benchmark results in one record.
+const MOST_ROWS: usize = 100_000;
 
 /// Finds every output of one tool, and passes over all other lines.
 type Reader = fn(&[Line]) -> Result<Vec<Found>, ReadError>;
@@ -57,7 +59,7 @@ pub fn records(bytes: &[u8], file: Option<&str>) -> Result<Vec<Record>, ReadErro
     let text = decode::text(bytes)?;
     let mut found = match json::read_untouched(&text)? {
         Some(found) => found,
-        None => search(&clean::lines(&text)?)?,
+        None => search(clean::lines(&text)?)?,
     };
     if found.len() > MOST_RECORDS {
         return Err(ReadError::TooManyRecords);
@@ -66,14 +68,14 @@ pub fn records(bytes: &[u8], file: Option<&str>) -> Result<Vec<Record>, ReadErro
     Ok(found.into_iter().map(|found| found.into_record(file)).collect())
 }
 
-fn search(lines: &[Line]) -> Result<Vec<Found>, ReadError> {
+fn search(lines: Vec<Line>) -> Result<Vec<Found>, ReadError> {
     let first = lines.first().ok_or(ReadError::Empty)?;
+    let unknown = ReadError::Unknown { line: first.number, start: first.excerpt() };
     let mut found = Vec::new();
-    for read in READERS {
-        found.extend(read(lines)?);
+    for lines in clean::by_writer(lines) {
+        for read in READERS {
+            found.extend(read(&lines)?);
+        }
     }
-    if found.is_empty() {
-        return Err(ReadError::Unknown { line: first.number, start: first.excerpt() });
-    }
-    Ok(found)
+    if found.is_empty() { Err(unknown) } else { Ok(found) }
 }

@@ -7,7 +7,7 @@ use ktoll_record::{Body, Call, Profile};
 
 use super::import::{Doubts, push};
 use super::line::command_in;
-use super::{Found, Line, MOST_ROWS, ReadError, number};
+use super::{Found, Line, ReadError, number};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Column {
@@ -24,6 +24,8 @@ const DEFAULT_COLUMNS: [Column; 6] =
     [Column::Time, Column::Time, Column::Mean, Column::Calls, Column::Errors, Column::Name];
 /// After this many other lines in a row, a table without a total is taken to have ended.
 const MOST_STRAY_LINES: usize = 5;
+/// Linux has some 500.
+const MOST_CALLS: usize = 5000;
 const TIMES: &str = "strace's own times are left out, as they are mostly the cost of tracing.";
 
 struct Layout {
@@ -94,14 +96,17 @@ fn header(line: &Line, next: Option<&Line>) -> Option<Layout> {
     }
     // The program's last output may lack a newline, and then touches the percent sign.
     let words: Vec<_> = line.words().into_iter().filter(|word| !word.ends_with('%')).collect();
-    let mut columns: Vec<_> = words.iter().rev().map_while(|word| column(word)).collect();
-    columns.reverse();
+    let name = words.iter().rposition(|&word| word == "syscall")?;
+    let start =
+        words[..name].iter().rposition(|word| column(word).is_none()).map_or(0, |at| at + 1);
+    let columns: Vec<_> = words[start..].iter().map_while(|word| column(word)).collect();
     let ruler = next.and_then(|next| next.words().iter().position(|word| is_ruler(word)));
     let names = columns.iter().filter(|&&column| column == Column::Name).count();
     // A sentence may end with two such words, but no ruler follows it.
     let fewest = if ruler.is_some() { 2 } else { 3 };
-    let margin = ruler.unwrap_or(words.len() - columns.len());
-    (names == 1 && columns.len() >= fewest).then_some(Layout { columns, margin })
+    let margin = ruler.unwrap_or(start);
+    let is_sentence = ruler.is_none() && start + columns.len() < words.len();
+    (names == 1 && columns.len() >= fewest && !is_sentence).then_some(Layout { columns, margin })
 }
 
 /// The default layout, if this is a row of it. Its decimals tell it from any other line.
@@ -163,8 +168,8 @@ fn table(lines: &[Line], layout: &Layout, run: &mut Run) -> Result<usize, ReadEr
             calls = calls.saturating_add(call.count);
             errors = errors.saturating_add(call.errors.unwrap_or(0));
             add(&mut run.calls, call);
-            if run.calls.len() > MOST_ROWS {
-                return Err(ReadError::TooManyRows(line.number));
+            if run.calls.len() > MOST_CALLS {
+                return Err(ReadError::TooManyRows { line: line.number, limit: MOST_CALLS });
             }
             end = at + 1;
         } else if numbers > 0 && numbers * 2 >= words.len() {

@@ -8,6 +8,8 @@ use super::{Output, Row, figure, nanoseconds_in};
 use crate::read::import::push;
 use crate::read::{Found, Line, ReadError, number};
 
+const LONGEST_ROW: usize = 1 << 16;
+
 struct Layout {
     cells: Cells,
     name: usize,
@@ -52,6 +54,9 @@ impl Cells {
     }
 
     fn of(&mut self, line: &Line) -> Vec<String> {
+        if line.text.len() > LONGEST_ROW {
+            return Vec::new();
+        }
         let separator = char::from(self.separator);
         // A space before a quote would make the quote part of the cell.
         let text = line.text.replace(&format!("{separator} \""), &format!("{separator}\""));

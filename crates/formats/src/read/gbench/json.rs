@@ -6,11 +6,14 @@ use serde_json::Value;
 
 use super::{Output, Row, nanoseconds_in, utc};
 use crate::read::line::excerpt;
-use crate::read::{Found, ReadError, number};
+use crate::read::{Found, MOST_ROWS, ReadError, number};
 
 /// What the library writes for numbers that JSON lacks, in new versions and in old.
 const NOT_FINITE: [&str; 8] =
     ["-Infinity", "Infinity", "-NaN", "NaN", "-inf", "inf", "-nan", "nan"];
+
+/// The fields of a result, with room for its counters.
+const MOST_FIELDS: usize = 40;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -51,6 +54,9 @@ pub(in crate::read) fn is_one(document: &str) -> bool {
 }
 
 pub(in crate::read) fn read(document: &str, line: usize) -> Result<Found, ReadError> {
+    if document.matches(',').count() > MOST_ROWS * MOST_FIELDS {
+        return Err(ReadError::TooManyRows { line, limit: MOST_ROWS });
+    }
     let Document { context, benchmarks } =
         serde_json::from_str(&finite(document)).map_err(|error| {
             let text = error.to_string();

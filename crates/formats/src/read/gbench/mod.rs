@@ -107,7 +107,11 @@ impl Output {
 
     fn add(&mut self, line: usize, row: Row) -> Result<(), ReadError> {
         self.rows.push(row);
-        if self.rows.len() > MOST_ROWS { Err(ReadError::TooManyRows(line)) } else { Ok(()) }
+        if self.rows.len() > MOST_ROWS {
+            Err(ReadError::TooManyRows { line, limit: MOST_ROWS })
+        } else {
+            Ok(())
+        }
     }
 
     /// Marks the statistics. A benchmark's own name may end in `_mean` too.

@@ -42,6 +42,8 @@ pub(super) fn parse<'a>(line: &'a Line, words: &[&'a str], margin: usize) -> Par
     match readings.find(|parsed| !matches!(parsed, Parsed::Other)) {
         Some(row @ Parsed::Row(_)) => row,
         other => match table(line, words.get(margin..).unwrap_or_default()) {
+            // What stood before the heading may have been a sentence.
+            Parsed::Other if margin > 0 => table(line, words),
             Parsed::Other => other.unwrap_or(Parsed::Other),
             parsed => parsed,
         },
@@ -165,8 +167,12 @@ fn running(words: &[&str]) -> Option<f64> {
 }
 
 fn separated(line: &Line, separator: char) -> Parsed<'_> {
-    let fields = line.text.split(separator).take(MOST_FIELDS);
-    let fields: Vec<_> = fields.map(|field| field.trim().trim_matches('"')).collect();
+    let mut in_quotes = false;
+    let parts = line.text.split(|character| {
+        in_quotes ^= character == '"';
+        character == separator && !in_quotes
+    });
+    let fields = Vec::from_iter(parts.take(MOST_FIELDS).map(|it| it.trim_matches([' ', '"'])));
     let Some((at, event)) = find_event(&fields) else { return Parsed::Other };
     let mut row = Row::new(line, event);
     let (count, unit) = unit(row.lead(&fields[..at]));
@@ -177,6 +183,9 @@ fn separated(line: &Line, separator: char) -> Parsed<'_> {
         return Parsed::Other;
     }
     // `-x,` in a locale with decimal commas splits each fraction in two.
+    if count.len() > 1 + usize::from(event.counter == Counter::Clock && separator == ',') {
+        return Parsed::Damaged;
+    }
     let count = count.join(",");
     let mut after = &fields[at + 1..];
     if let [cgroup, rest @ ..] = after
@@ -188,7 +197,7 @@ fn separated(line: &Line, separator: char) -> Parsed<'_> {
     let past_spread = after.iter().take(2).position(|it| it.ends_with('%')).map_or(0, |at| at + 1);
     row.running = after.get(past_spread + 1).and_then(|it| number::plain(it));
     row.utilized = utilized(after);
-    match row.count(&count, number::plain(&count), unit == "msec") {
+    match row.count(&count, number::grouped(&count), unit == "msec") {
         Some(()) => Parsed::Row(row),
         None => Parsed::Damaged,
     }

@@ -1,0 +1,142 @@
+//! `ktoll report`: other tools' output, priced.
+
+mod support;
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+fn input(name: &str) -> String {
+    format!("{}/../formats/tests/read/inputs/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+/// A folder with `db1.json`, a price list of round numbers from a host with 8 CPUs.
+fn folder() -> TempDir {
+    let on_file = json!({"on": "file", "bytes": 1});
+    let prices = json!({
+        "format": "ktoll/1", "kind": "prices", "host": {"name": "db1", "topology": {"cpus": 8}},
+        "prices": [
+            {"case": "syscall.getuid", "ns": 100},
+            {"case": "call.read", "params": on_file, "ns": 400},
+            {"case": "call.open", "ns": 2000},
+            {"case": "call.open-missing", "ns": 1000},
+            {"case": "switch.futex", "params": {"tasks": "thread", "placement": "same-cpu"}, "ns": 2500, "net_ns": 2000},
+        ],
+    });
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("db1.json"), prices.to_string()).unwrap();
+    folder
+}
+
+/// The status, stdout and stderr.
+fn run(folder: &Path, args: &[&str], stdin: &str) -> (i32, String, String) {
+    let mut command = support::ktoll(args);
+    command.current_dir(folder);
+    let output = assert_cmd::Command::from_std(command).write_stdin(stdin).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
+
+fn report(folder: &TempDir, args: &[&str]) -> Value {
+    let (status, out, err) =
+        run(folder.path(), &[&["report", "--format", "json"], args].concat(), "");
+    assert_eq!(status, 0, "{err}");
+    serde_json::from_str(&out).unwrap()
+}
+
+#[test]
+fn a_table_from_strace_gets_a_bill_and_findings_at_the_named_prices() {
+    let (folder, table) = (folder(), input("strace-new-total.txt"));
+    let bill = report(&folder, &[&table, "--prices", "db1.json", "-o", "bill.json"]);
+    assert_eq!(bill["calls"][0]["cpu_ns"], 200_000.0 * 400.0);
+    assert_eq!(bill["calls"][1]["cpu_ns"], 49_000.0 * 1000.0 + 1000.0 * 2000.0);
+    assert_eq!(bill["split"]["crossing_ns"], 251_000.0 * 100.0);
+    let rules = bill["findings"].as_array().unwrap().iter().map(|finding| &finding["rule"]);
+    assert_eq!(Vec::from_iter(rules), ["tiny-reads", "searching-missing-paths"]);
+    assert_eq!(bill["host"]["name"], Value::Null);
+    assert_eq!(report(&folder, &["bill.json"]), bill, "a saved bill keeps its prices");
+    assert_eq!(report(&folder, &["bill.json", "--prices", "db1.json"]), bill);
+    let (_, table, _) = run(folder.path(), &["report", "bill.json", "--top", "1"], "");
+    assert!(
+        table.contains("the prices of db1, in db1.json") && !table.contains("  write"),
+        "{table}"
+    );
+}
+
+#[test]
+fn switching_gets_its_share() {
+    let (folder, vmstat) = (folder(), input("vmstat.txt"));
+    let share = |args: &[&str]| report(&folder, args)["summary"]["switching_share"].as_f64();
+    assert_eq!(share(&[&vmstat, "--prices", "db1.json"]), Some(0.2 / 8.0));
+    assert_eq!(share(&[&vmstat, "--prices", "db1.json", "--cpu-count", "2"]), Some(0.1));
+    assert_eq!(
+        share(&[&vmstat, "--prices", &input("lat-ctx.txt"), "--cpu-count", "1"]),
+        Some(0.12)
+    );
+    assert_eq!(share(&[&vmstat, "--prices", &input("lat-ctx.txt")]), None);
+    assert_eq!(share(&[&input("perf-stat.txt"), "--prices", "db1.json"]), Some(0.1));
+    assert_eq!(share(&[&input("perf-stat-user-only.txt"), "--prices", "db1.json"]), None);
+    fs::write(folder.path().join("x"), "100.00,msec,task-clock,1,100.00,,\n5000,,cs,1,100.00,,")
+        .unwrap();
+    assert_eq!(share(&["x", "--prices", "db1.json"]), Some(0.1));
+}
+
+#[test]
+fn the_real_tools_are_priced_on_this_host_without_its_facts() {
+    let folder = folder();
+    let save = |line: &str| {
+        assert!(
+            Command::new("sh")
+                .args(["-c", line])
+                .current_dir(folder.path())
+                .status()
+                .unwrap()
+                .success()
+        );
+    };
+    save("strace -c -o out dd if=/dev/zero of=/dev/null bs=1 count=300 status=none");
+    let bill = report(&folder, &["out"]);
+    let write =
+        bill["calls"].as_array().unwrap().iter().find(|call| call["name"] == "write").unwrap();
+    assert!(write["count"] == 300 && write["cpu_ns"].as_f64() > Some(0.0), "{write}");
+    assert!(bill["rates"]["origin"]["host"].is_string() && bill["host"]["name"].is_null());
+    save("vmstat -w -t > out");
+    let activity = report(&folder, &["out"]);
+    assert!(
+        activity["summary"]["switching_share"].is_f64() && activity["summary"]["cpus"].is_null()
+    );
+}
+
+#[test]
+fn standard_input_and_other_commands_take_the_same_text() {
+    let (folder, text) = (folder(), fs::read_to_string(input("contextswitch.txt")).unwrap());
+    for command in ["report", "explain"] {
+        let (status, out, err) = run(folder.path(), &[command, "-"], &text);
+        assert!(status == 0 && out.contains("Imported from contextswitch"), "{out}{err}");
+        assert!(err.contains("warning: line 7: the count of switches is assumed"), "{err}");
+    }
+}
+
+#[test]
+fn bad_input_is_named_and_prints_nothing() {
+    let (folder, vmstat, strace) = (folder(), input("vmstat.txt"), input("strace-new-total.txt"));
+    fs::write(folder.path().join("two"), fs::read_to_string(&strace).unwrap().repeat(2)).unwrap();
+    fs::File::create(folder.path().join("huge")).unwrap().set_len(1 << 32).unwrap();
+    for (args, cause) in [
+        (&["report", "db1.json", "missing"][..], "cannot read \"missing\": No such file"),
+        (&["report", "."], "it is a directory"),
+        (&["report", "-"], "cannot read standard input: it is empty"),
+        (&["report", "huge"], "larger than the limit of 64 MiB"),
+        (&["report", "-", "--prices", "-"], "only once"),
+        (&["report", &vmstat, "--prices", &strace], "holds a profile, not a price list"),
+        (&["report", &vmstat, "--prices", &input("gbench.csv")], "has no price for a switch"),
+        (&["report", &strace, "--prices", &input("lat-ctx.txt")], "has no price for a system call"),
+        (&["explain", "two"], "holds 2 records, the first two from lines 1 and 8"),
+    ] {
+        let (status, out, err) = run(folder.path(), args, "");
+        assert!(status == 2 && out.is_empty() && err.contains(cause), "{args:?}: {out}{err}");
+    }
+}
