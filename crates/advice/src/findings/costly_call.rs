@@ -1,14 +1,17 @@
 //! Any other call that takes a large share of the CPU time.
 
-use ktoll_record::{Call, Nanos};
+use ktoll_record::{Call, FileKind, Nanos};
 
 use super::bill::Bill;
 use super::calls::{BULK, EXECS, FORKS, READS, WRITES};
 use super::selection::Tally;
+use super::transfers::uses;
 use super::waste::Waste;
 
 const FEWEST_CALLS: f64 = 100.0;
 const LEAST_NS: f64 = 10e6;
+/// Of all the CPU time.
+const LARGE_SHARE: f64 = 0.25;
 /// A call that waits this many times longer than it works is how the program waits.
 const WAITING_RATIO: f64 = 4.0;
 
@@ -22,7 +25,7 @@ pub fn find<'a>(bill: &Bill<'a>, call: &'a Call) -> Option<Waste<'a>> {
     let starts = FORKS.contains(&name) || EXECS.contains(&name);
     if is_transfer
         || total.count < fewest.max(call.count as f64 / 2.0)
-        || total.cpu_ns < LEAST_NS
+        || total.cpu_ns < LEAST_NS.max(LARGE_SHARE * bill.cpu_ns())
         || total.wait_ns > WAITING_RATIO * total.cpu_ns && !starts
     {
         return None;
@@ -32,6 +35,9 @@ pub fn find<'a>(bill: &Bill<'a>, call: &'a Call) -> Option<Waste<'a>> {
         fix: if starts {
             "Start fewer processes or threads: give each more work, or keep a pool. The saving \
              assumes that half of them can go."
+        } else if is_spread_over_files(bill, call) {
+            "The calls are spread over many files. Visit fewer, or keep what an earlier run or the \
+             folder's listing has told already. The saving assumes that half of the calls can go."
         } else {
             "Make this call less often: keep its result, or move it out of the loop. The saving \
              assumes that half of the calls can go."
@@ -42,4 +48,8 @@ pub fn find<'a>(bill: &Bill<'a>, call: &'a Call) -> Option<Waste<'a>> {
         calls,
         ..Waste::default()
     })
+}
+
+fn is_spread_over_files(bill: &Bill, call: &Call) -> bool {
+    uses(bill, call).any(|(file, part)| file.kind == FileKind::Many && 2 * part.count > call.count)
 }

@@ -11,6 +11,10 @@ const PAIRS_A_PROGRAM: f64 = 20.0;
 
 /// Faulting in and zeroing a page, which a reused mapping would not need.
 const FAULT_NS: f64 = 1000.0;
+/// The same with nested paging, in a virtual machine.
+const SLOW_FAULT_NS: f64 = 4000.0;
+/// A program takes about this many as it starts.
+const FAULTS_A_PROGRAM: f64 = 1000.0;
 
 const FIXES: Fixes = Fixes {
     general: "Reuse the memory. If glibc's malloc maps it, raise MALLOC_MMAP_THRESHOLD_ and \
@@ -36,11 +40,13 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     }
     let calls = maps.at_most(pairs).and(unmaps.at_most(pairs));
     let faults = bill.scope(calls.process).1.minor_faults.unwrap_or(0) as f64;
+    let faults = (faults - FAULTS_A_PROGRAM * bill.programs()).max(0.0);
     let doubt = bill.doubt(", which may be of files (the profile does not say)");
     Some(Waste {
         evidence: format!("{} mappings made and unmapped again{doubt}", number(pairs)),
         fix: calls.fix(&FIXES),
-        upside_ns: faults * FAULT_NS,
+        outside_ns: faults * FAULT_NS,
+        upside_ns: faults * (SLOW_FAULT_NS - FAULT_NS),
         unsure: bill.counts_only,
         calls,
         ..Waste::default()

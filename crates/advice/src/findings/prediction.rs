@@ -4,8 +4,11 @@ use super::bill::Bill;
 use super::selection::{Tally, known};
 use super::waste::Waste;
 
-/// The calls' own time was 81 to 91% of what real fixes saved: their wrappers go too.
+/// The calls' prices were 81 to 91% of what real fixes saved: a price is that of a loop with warm
+/// caches and no wrapper.
 const WRAPPER_SHARE: f64 = 0.15;
+/// A call that was timed in place lacks only its wrapper, of a few hundred instructions.
+const WRAPPER_NS: f64 = 100.0;
 
 /// The low and high ends, as multiples of the direct saving. Times move by 20% between runs.
 const MEASURED_RANGE: (f64, f64) = (0.7, 1.25);
@@ -34,12 +37,12 @@ pub fn predict(waste: &Waste, bill: &Bill) -> Option<Saving> {
     let calls_ns = (gone.cpu_ns - waste.kept_ns).max(0.0);
     let cpu_ns = calls_ns + waste.switches * known(profile.rates.switch_ns);
 
-    let user_ns = match profile.split.user_ns {
-        _ if waste.keeps_user_code => 0.0,
-        None => f64::INFINITY,
-        time => known(time),
-    };
-    let wrappers_ns = (calls_ns * WRAPPER_SHARE).min(user_ns);
+    let outside_calls_ns = profile.split.user_ns.map_or(f64::INFINITY, |ns| known(Some(ns)));
+    let user_ns = if waste.keeps_user_code { 0.0 } else { outside_calls_ns };
+    let by_share_ns = calls_ns * WRAPPER_SHARE;
+    let wrappers_ns =
+        if profile.estimated { by_share_ns } else { by_share_ns.min(gone.count * WRAPPER_NS) };
+    let outside_ns = (wrappers_ns.min(user_ns) + waste.outside_ns).min(outside_calls_ns);
     let is_compiled = waste.calls.language().is_some() && !waste.is_interpreted();
     let reach = if is_compiled { COMPILED_REACH } else { INTERPRETED_REACH };
     let reach_ns = (cpu_ns * reach).min(user_ns);
@@ -48,16 +51,18 @@ pub fn predict(waste: &Waste, bill: &Bill) -> Option<Saving> {
     let run_ns = bill.run_ns().unwrap_or(f64::INFINITY);
     let busy_cpus = (bill.cpu_ns() / run_ns).max(1.0);
     let direct_ns = cpu_ns / busy_cpus + waste.waiting_ns;
-    let point_ns = (direct_ns + wrappers_ns / busy_cpus).min(run_ns);
+    let point_ns = (direct_ns + outside_ns / busy_cpus).min(run_ns);
     let (low, high) = if profile.estimated { ESTIMATED_RANGE } else { MEASURED_RANGE };
 
     let share_of_run = point_ns / run_ns;
     let is_busy = bill.run_ns().is_none() || share_of_run >= IDLE_SHARE;
-    let is_material = share_of_run >= MATERIAL_SHARE
+    let is_material = waste.harms_latency
+        || share_of_run >= MATERIAL_SHARE
         || is_busy && point_ns * busy_cpus >= MATERIAL_SHARE * bill.cpu_ns();
     (is_material && point_ns >= FLOOR_NS).then(|| Saving {
         low_ns: if waste.unsure { 0.0 } else { direct_ns.min(run_ns) * low },
         point_ns,
-        high_ns: (direct_ns * high + (reach_ns + waste.upside_ns) / busy_cpus).min(run_ns),
+        high_ns: (direct_ns * high + (reach_ns + waste.outside_ns + waste.upside_ns) / busy_cpus)
+            .min(run_ns),
     })
 }

@@ -5,11 +5,13 @@ use ktoll_record::{Call, File, FileKind};
 use super::bill::{Bill, MANY};
 use super::calls::{OPENS, STATS, WRITES};
 use super::searching_missing_paths::is_the_missing_path;
-use super::selection::{Fixes, Tally, heaviest, number, tally};
+use super::selection::{Fixes, Tally, count, heaviest, number, tally};
 use super::waste::Waste;
 
 /// How often each program must ask for a path.
 const REPEATS: f64 = 20.0;
+
+const FOLDER_VISITS: &[&str] = &["getdents", "getdents64", "chdir", "fchdir"];
 
 const FIXES: Fixes = Fixes {
     general: "Look the path up once, and keep the answer or the open file. If it can change, \
@@ -37,7 +39,12 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     let mut paths: Vec<&File> = bill.profile.files.iter().collect();
     // The empty path is how newfstatat and statx ask about a descriptor.
     paths.retain(|file| file.kind == FileKind::Path && !file.name.is_empty());
-    paths.retain(|file| asked(file, &names).count >= least);
+    // In a walk through a tree, a relative name may be another file's in each folder.
+    let folders = count(&bill.profile.calls, FOLDER_VISITS);
+    let repeats = |file: &File| {
+        asked(file, &names).count - if file.name.starts_with('/') { 0.0 } else { folders }
+    };
+    paths.retain(|file| repeats(file) >= least);
     let top = *heaviest(&paths, |file| asked(file, &names).count)?;
 
     let calls = bill.select(&names, Tally::whole);

@@ -1,8 +1,11 @@
 //! Writing a few bytes at a time.
 
+use ktoll_record::{Call, FileKind, variant};
+
 use super::bill::Bill;
-use super::selection::Fixes;
-use super::transfers::{Direction, describe, mergeable, unbuffered};
+use super::calls::{READS, WRITES};
+use super::selection::{Fixes, Selection, Tally, tally};
+use super::transfers::{Direction, describe, mergeable, small, unbuffered};
 use super::waste::Waste;
 
 const FIXES: Fixes = Fixes {
@@ -25,5 +28,15 @@ const FIXES: Fixes = Fixes {
 pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     let writes = mergeable(bill, Direction::Write).at_least(bill.floor())?;
     let (evidence, fix) = (describe(bill, &writes, Direction::Write), writes.fix(&FIXES));
-    Some(unbuffered(bill, writes, evidence, fix))
+    let companions = reads_at_the_other_end(bill, writes.total().count);
+    Some(Waste { companions, ..unbuffered(bill, writes, evidence, fix) })
+}
+
+/// A traced reader of a pipe gets each piece as it comes, and would get them together.
+fn reads_at_the_other_end<'a>(bill: &Bill<'a>, writes: f64) -> Selection<'a> {
+    let pipes = bill.profile.files.iter().find(|file| file.kind == FileKind::Pipe);
+    let calls = pipes.map_or(&[][..], |pipes| &pipes.calls);
+    let written = tally(calls, WRITES, |call| small(bill, call)).count.min(writes);
+    let short = |call: &Call| Tally::variant(call, variant::SHORT);
+    bill.select(READS, |call| tally(calls, &[&call.name], short)).at_most(written)
 }

@@ -2,12 +2,17 @@
 
 use ktoll_record::Nanos;
 
-use super::bill::{Bill, MANY};
+use super::bill::Bill;
 use super::selection::{Fixes, Selection, heaviest, known, number};
 use super::waste::Waste;
 
 /// Refilling the caches after a switch, for a working set of about 512 KiB.
 const REFILL_NS: f64 = 25_000.0;
+/// The same for 2 MiB of pointers.
+const SLOW_REFILL_NS: f64 = 700_000.0;
+const FEWEST_PREEMPTIONS: f64 = 100.0;
+/// Threads that queue this many times longer than they run hold up every piece of work.
+const LONG_QUEUE: f64 = 4.0;
 
 const FIXES: Fixes = Fixes {
     general: "Run about one busy thread or process for each CPU.",
@@ -36,7 +41,11 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
         profile.counters.involuntary_switches? as f64 - bill.claimed("sched_yield").count;
     // A long queue on CPUs that the program hardly used is another program's doing.
     let fills_the_cpus = bill.cpu_ns() >= 0.5 * cpus * bill.run_ns()?;
-    if threads <= 2.0 * cpus || queued_ns < bill.cpu_ns() || !fills_the_cpus || switches < MANY {
+    if threads <= 2.0 * cpus
+        || queued_ns < bill.cpu_ns()
+        || !fills_the_cpus
+        || switches < FEWEST_PREEMPTIONS
+    {
         return None;
     }
     let process = heaviest(&profile.processes, |process| known(process.counters.run_queue_ns));
@@ -52,7 +61,9 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
         ),
         fix: calls.fix(&FIXES),
         switches,
-        upside_ns: switches * REFILL_NS,
+        outside_ns: switches * REFILL_NS,
+        upside_ns: switches * (SLOW_REFILL_NS - REFILL_NS),
+        harms_latency: queued_ns >= LONG_QUEUE * bill.cpu_ns(),
         keeps_user_code: true,
         calls,
         ..Waste::default()

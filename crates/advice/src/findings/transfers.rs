@@ -117,7 +117,7 @@ fn waits_for_each<'a>(bill: &Bill<'a>, process: Option<&'a Process>, part: Tally
 }
 
 /// What moving the same bytes through a buffer would cost.
-pub fn buffered_ns(moved: Tally) -> f64 {
+fn buffered_ns(moved: Tally) -> f64 {
     moved.bytes * BYTE_NS + moved.at_most((moved.bytes / BUFFER_BYTES).ceil()).cpu_ns
 }
 

@@ -23,12 +23,16 @@ pub struct Waste<'a> {
     pub waiting_ns: f64,
     /// The context switches that it would avoid.
     pub switches: f64,
+    /// Time outside calls that it would probably save, such as that of page faults.
+    pub outside_ns: f64,
     /// More that it might save, for the high end only.
     pub upside_ns: f64,
     /// Whether the fixed program runs as much code of its own around each operation.
     pub keeps_user_code: bool,
     /// Whether the fix may turn out not to apply, so that the range starts at nothing.
     pub unsure: bool,
+    /// Whether it does harm besides lengthening the run, and so matters at any share of it.
+    pub harms_latency: bool,
 }
 
 impl<'a> Waste<'a> {

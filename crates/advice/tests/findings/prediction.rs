@@ -17,7 +17,28 @@ fn found(profile: &Profile) -> Finding {
 
 #[test]
 fn the_calls_own_time_is_most_of_the_saving() {
-    assert!((0.81..0.91).contains(&(90.0 * MS / found(&logger("c")).saving_ns.0)));
+    let share = |estimated| 90.0 * MS / found(&Profile { estimated, ..logger("c") }).saving_ns.0;
+    assert!((0.81..0.91).contains(&share(true)));
+    assert!((share(true)..1.0).contains(&share(false)));
+}
+
+#[test]
+fn a_pipe_s_reader_saves_too() {
+    let saving = |kind| {
+        let reads = call("read", 50_000, 900.0).moving(4).variant("short");
+        found(&on_file("c", "out", kind, vec![tiny("write", 500_000, 2), reads])).saving_ns.0
+    };
+    assert!((saving(FileKind::Pipe) - saving(FileKind::Regular) - 45.0 * MS).abs() < MS);
+}
+
+#[test]
+fn the_page_faults_of_churned_mappings_go_with_them() {
+    let calls = vec![call("mmap", 3000, 2000.0).variant("anonymous"), call("munmap", 3000, 8000.0)];
+    let mut profile = Profile { run_ns: Some(Nanos(330.0 * MS)), ..program("c", calls) };
+    profile.split.user_ns = Some(Nanos(300.0 * MS));
+    profile.processes[0].counters.minor_faults = Some(100_000);
+    let finding = only(&profile, "mapping-churn", &["mmap", "munmap"]);
+    assert!(finding.saving_ns.0 > 120.0 * MS && finding.saving_low_ns.0 < 30.0 * MS, "{finding:?}");
 }
 
 #[test]

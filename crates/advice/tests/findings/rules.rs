@@ -1,6 +1,6 @@
 //! Each other rule fires, and stays quiet on its healthy look-alike.
 
-use ktoll_record::{Counters, FileKind, Nanos};
+use ktoll_record::{Counters, FileKind, Nanos, Profile};
 
 use crate::build::*;
 
@@ -21,6 +21,13 @@ fn same_path_again() {
 fn a_path_that_each_program_opens_once_is_no_repetition() {
     let calls = vec![call("openat", 3000, 2000.0), call("execve", 3000, 100.0)];
     quiet(&on_file("c", "/etc/ld.so.cache", FileKind::Path, calls));
+}
+
+#[test]
+fn a_name_that_recurs_in_a_walk_through_folders_is_no_repetition() {
+    let calls = vec![call("newfstatat", 3000, 2000.0), call("getdents64", 6000, 100.0)];
+    quiet(&on_file("c", "Makefile", FileKind::Path, calls.clone()));
+    only(&on_file("c", "/etc/group", FileKind::Path, calls), "same-path-again", &["newfstatat"]);
 }
 
 #[test]
@@ -102,7 +109,7 @@ fn sync_per_record_takes_the_journal_with_it() {
             on_file("c", "/d/a.db-journal", FileKind::Regular, calls)
         };
         let finding = only(&commits(500), "sync-per-record", &[name]);
-        assert!((102.0 * MS..112.0 * MS).contains(&finding.saving_ns.0), "{finding:?}");
+        assert!((100.0 * MS..112.0 * MS).contains(&finding.saving_ns.0), "{finding:?}");
         assert!(finding.fix.contains("BEGIN"));
     }
     let syncs = call("fsync", 100, 50_000.0).waiting(9.0 * MS);
@@ -122,12 +129,23 @@ fn too_many_threads() {
     assert!(only(&profile, "too-many-threads", &[]).evidence.starts_with("64 threads on 1 CPU "));
     profile.counters.run_queue_ns = Some(Nanos(MS));
     quiet(&profile);
+
+    // Rare preemption costs little time, but a long queue still holds up each piece of work.
+    (profile.run_ns, profile.split.user_ns) = (Some(Nanos(1e9)), Some(Nanos(1e9)));
+    profile.counters.involuntary_switches = Some(300);
+    profile.counters.run_queue_ns = Some(Nanos(60e9));
+    assert!(only(&profile, "too-many-threads", &[]).saving_ns.0 < 10.0 * MS);
+    profile.counters.run_queue_ns = Some(Nanos(2e9));
+    quiet(&profile);
 }
 
 #[test]
 fn costly_call() {
     let calls = call("getrusage", 100_000, 700.0);
     only(&program("c", vec![calls.clone()]), "costly-call", &["getrusage"]);
+    let mut busy = Profile { run_ns: Some(Nanos(470.0 * MS)), ..program("c", vec![calls.clone()]) };
+    busy.split.user_ns = Some(Nanos(400.0 * MS));
+    quiet(&busy);
     quiet(&program("c", vec![calls.waiting(MS)]));
     quiet(&program("c", vec![call("clock_nanosleep", 1, 20_000.0).waiting(1e9)]));
 }
