@@ -41,7 +41,11 @@ pub(crate) fn failed<E: Error + 'static>(action: &str) -> impl FnOnce(E) -> Prob
     move |error| {
         let chain = || std::iter::successors(Some(&error as &dyn Error), |&error| error.source());
         let errno = chain().find_map(|error| error.downcast_ref::<io::Error>()?.raw_os_error());
-        let text = chain().map(|error| error.to_string()).collect::<Vec<_>>().join(": ");
+        // Some of aya's errors quote their source.
+        let text = chain().map(|error| error.to_string()).fold(String::new(), |text, next| {
+            if text.ends_with(&next) { text } else { format!("{text}: {next}") }
+        });
+        let text = text.trim_start_matches(": ");
         let lines: Vec<_> = text.lines().collect();
         let detail = lines[lines.len().saturating_sub(MOST_LINES)..].join(" ");
         let remedy = match errno {

@@ -37,13 +37,14 @@ pub fn profile(
         Some(Err(why))
             if options.tracer == Tracer::Auto && !matches!(subject, Subject::Cgroup(_)) =>
         {
+            let (first, rest) = why.remedy.split_at(1);
             warnings.push(Warning {
                 warning: "slow-tracer".into(),
                 message: format!(
                     "ptrace slowed the program and times are estimates, as {}",
                     why.cause
                 ),
-                remedy: format!("for the faster tracer: {}", why.remedy),
+                remedy: format!("for the faster tracer, {}{rest}", first.to_lowercase()),
             });
             None
         }

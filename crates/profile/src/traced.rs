@@ -37,5 +37,7 @@ pub enum Times {
     Estimated {
         /// The part of `elapsed` that was the program's and not the tracer's, less those prices.
         untraced: Nanos,
+        /// The time in calls that had not returned at the end, and so are in no tally.
+        still_waiting: Nanos,
     },
 }

@@ -68,10 +68,11 @@ pub fn draw_up(traced: Traced, with_stacks: bool, pricer: &mut dyn Pricer) -> Pr
             let busy = total.counters.cpu_ns.map_or(1.0, |cpu| (cpu / elapsed).max(1.0));
             (Some(waiting), Some(elapsed - probes.unwrap_or_default() / busy))
         }
-        Times::Estimated { untraced } => {
+        Times::Estimated { untraced, still_waiting } => {
             let seen = total.account.entries().iter().map(|(_, sum)| Nanos(sum.cpu_ns as f64));
             let priced = cpu_time(&calls).map(|cpu| cpu - seen.sum());
-            (calls.iter().map(|call| call.wait_ns).sum(), priced.map(|priced| untraced + priced))
+            let waits = calls.iter().map(|call| call.wait_ns).chain([Some(still_waiting)]);
+            (waits.sum(), priced.map(|priced| untraced + priced))
         }
     };
     Profile {

@@ -109,6 +109,11 @@ impl Clock {
         self.now_ns += nanos(self.idle_since, Instant::now());
     }
 
+    /// How long a thread's leg has lasted so far, by the program's clock.
+    pub fn since_resumed(&self, watch: &Stopwatch) -> u64 {
+        watch.resumed.map_or(0, |(_, resumed_ns)| self.now_ns - resumed_ns)
+    }
+
     /// Begins a leg. One that is likely to be long gets a fresh reading, and so an exact result.
     pub fn start_leg(&mut self, watch: &mut Stopwatch, likely_long: bool) {
         let (legs, _) = watch.unread;

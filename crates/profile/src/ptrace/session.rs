@@ -321,7 +321,12 @@ impl Session {
                  Later calls are not counted."
             ));
         }
+        let mut still_waiting = Nanos(0.0);
         while let Some((_, task)) = self.tasks.pop_first() {
+            if let Some(call) = &task.call {
+                let ns = call.spent.wait_ns + self.clock.since_resumed(&task.stopwatch);
+                still_waiting += Nanos(ns as f64);
+            }
             self.close(*task, true);
         }
         let untraced = Nanos(((self.clock.now_ns() - started_ns) as f64).min(elapsed.0));
@@ -330,7 +335,7 @@ impl Session {
             ledger: self.ledger,
             pid: Some(self.root),
             elapsed,
-            times: Times::Estimated { untraced },
+            times: Times::Estimated { untraced, still_waiting },
             tracer_call: (self.calls > 0)
                 .then(|| Nanos((elapsed.0 - untraced.0) / self.calls as f64)),
             lost: 0,

@@ -21,7 +21,7 @@ fn a_command_gets_its_signals_and_keeps_its_status() {
 #[test]
 fn a_sleep_is_the_programs_time() {
     let traced = shell("sleep 0.3; true");
-    let Times::Estimated { untraced } = traced.times else { panic!("ptrace measures nothing") };
+    let Times::Estimated { untraced, .. } = traced.times else { panic!("ptrace measures nothing") };
     assert!(untraced.0 > 0.15e9 && untraced < traced.elapsed, "{untraced} of {}", traced.elapsed);
 }
 

@@ -3,7 +3,6 @@
 use ktoll_record::text::count;
 use ktoll_record::{Counters, Profile};
 
-use super::UNKNOWN;
 use crate::number::{counted, time};
 use crate::style::Ink;
 use crate::table::page::Page;
@@ -32,10 +31,9 @@ pub(super) fn write(page: &mut Page, profile: &Profile) {
 
 /// Two counts of one thing, if either is known.
 fn pair(noun: &str, first: (&str, Option<u64>), second: (&str, Option<u64>)) -> Option<String> {
-    first.1.or(second.1)?;
-    let [first, second] = [first, second]
-        .map(|(sort, number)| format!("{} {sort}", number.map_or(UNKNOWN.to_owned(), count)));
-    Some(format!("{first} and {second} {noun}"))
+    let known = [first, second].map(|(sort, number)| Some(format!("{} {sort}", count(number?))));
+    let known = Vec::from_iter(known.into_iter().flatten());
+    (!known.is_empty()).then(|| format!("{} {noun}", known.join(" and ")))
 }
 
 fn cycles(counters: &Counters) -> Option<String> {

@@ -30,6 +30,15 @@ fn for_a_duration() {
 }
 
 #[test]
+fn an_idle_process_is_waiting_although_no_call_returns() {
+    let (folder, server) = (Folder::new(), Running::server(&[]));
+    folder.ktoll(&["-p", &server.pid(), "--duration", "500ms"]).output().unwrap();
+    let profile = folder.bill();
+    assert!(profile.split.waiting_ns.unwrap().0 > profile.run_ns.unwrap().0 / 2.0, "{profile:#?}");
+    assert_eq!(profile.findings, []);
+}
+
+#[test]
 fn until_the_process_ends() {
     let (folder, mut server) = (Folder::new(), Running::server(&[]));
     let mut ktoll = Running::start(&mut folder.ktoll(&["-p", &server.pid()]));
