@@ -13,7 +13,7 @@ use crate::shell;
 
 /// Each makes a run of about a second.
 const CALLS_UNDER_EBPF: u64 = 1_000_000;
-const CALLS_UNDER_PTRACE: u64 = 10_000;
+const CALLS_UNDER_PTRACE: u64 = 20_000;
 
 #[derive(Clone, Copy)]
 enum Tool {
@@ -66,7 +66,12 @@ fn score_ebpf(getuid: &Loop, scores: &mut Scores) -> Result<()> {
 }
 
 fn score_ptrace(getuid: &Loop, scores: &mut Scores) -> Result<()> {
-    for (cpus, place) in [(Cpus::One, "on one CPU"), (Cpus::Any, "unpinned")] {
+    let threads = Loop { program: getuid.bench.compile("getuid_threads")?, ..*getuid };
+    for (getuid, cpus, place) in [
+        (getuid, Cpus::One, "on one CPU"),
+        (getuid, Cpus::Any, "unpinned"),
+        (&threads, Cpus::Any, "with 8 threads"),
+    ] {
         let [ours, strace] = getuid.in_turns([(Tool::Ktoll("ptrace"), cpus), (Tool::Strace, cpus)]);
         let (ours, strace) = (ours?, strace?);
         let what = format!("Added to a call, ptrace {place}");

@@ -26,13 +26,28 @@ pub fn run(bench: &Bench, scores: &mut Scores) -> Result<()> {
             continue;
         }
         script(bench.command("env"), &waste.setup)?;
-        let real = waste.fixed.as_ref().map(|fixed| real(bench, &waste.slow, fixed)).transpose()?;
-        for tracer in bench.profile.tracers() {
-            script(bench.ktoll_profile(tracer), &waste.slow)?;
-            let (bill, what) = (bench.bill()?, format!("`{name}`, {tracer}"));
-            score_finding(&what, &waste, &bill, scores);
-            if let (Some(real), Some(top)) = (&real, bill.findings.first()) {
-                score_saving(&what, top, real, scores);
+        // Bills are drawn up between the untraced runs, since the host's speed drifts.
+        let mut bills = Vec::from_iter(bench.profile.tracers().into_iter().map(|it| (it, vec![])));
+        let mut pairs = Vec::new();
+        for run in 0..bench.runs {
+            if let Some(fixed) = &waste.fixed {
+                let timed = |text| script(bench.command("env"), &format!("{text}\ntimes"));
+                pairs.push([timed(&waste.slow)?, timed(fixed)?]);
+            }
+            for (tracer, bills) in &mut bills {
+                // ptrace takes seconds.
+                if *tracer == "ebpf" || run == 0 || waste.fixed.is_some() && run % 3 == 0 {
+                    script(bench.ktoll_profile(tracer), &waste.slow)?;
+                    bills.push(bench.bill()?);
+                }
+            }
+        }
+        for (tracer, bills) in &bills {
+            let what = format!("`{name}`, {tracer}");
+            score_finding(&what, &waste, bills, scores);
+            let tops = Vec::from_iter(bills.iter().filter_map(|bill| bill.findings.first()));
+            if !pairs.is_empty() && !tops.is_empty() {
+                score_saving(&what, tops, &real(&pairs)?, scores);
             }
         }
     }
@@ -43,16 +58,11 @@ fn script(mut launcher: Command, script: &str) -> Result<Captured> {
     shell::capture(launcher.args(["dash", "-c", script]))
 }
 
-/// Medians of alternating runs.
-fn real(bench: &Bench, slow: &str, fixed: &str) -> Result<Real> {
-    let run = |text: &str| script(bench.command("env"), text);
-    let mut pairs = Vec::new();
-    for _ in 0..bench.runs {
-        pairs.push([run(&format!("{slow}\ntimes"))?, run(&format!("{fixed}\ntimes"))?]);
-    }
-    let slow = sample(&pairs, |[slow, _]| slow.wall.0)?.median();
-    let fixed = sample(&pairs, |[_, fixed]| fixed.wall.0)?.median();
-    let user = sample(&pairs, |[slow, _]| user_time(&slow.stdout).0)?.mean();
+/// Medians of runs of the slow program and the fixed one.
+fn real(pairs: &[[Captured; 2]]) -> Result<Real> {
+    let slow = sample(pairs, |[slow, _]| slow.wall.0)?.median();
+    let fixed = sample(pairs, |[_, fixed]| fixed.wall.0)?.median();
+    let user = sample(pairs, |[slow, _]| user_time(&slow.stdout).0)?.mean();
     Ok(Real { slow: Nanos(slow), saving: Nanos(slow - fixed), calls_dominate: user < slow / 2.0 })
 }
 
@@ -65,7 +75,9 @@ fn user_time(times: &str) -> Nanos {
     Nanos(times.lines().filter_map(seconds).sum::<f64>() * 1e9)
 }
 
-fn score_finding(what: &str, waste: &Waste, bill: &Profile, scores: &mut Scores) {
+fn score_finding(what: &str, waste: &Waste, bills: &[Profile], scores: &mut Scores) {
+    let wrong = Vec::from_iter(bills.iter().filter(|bill| !waste.is_judged_rightly(bill)));
+    let bill = wrong.first().copied().unwrap_or(&bills[0]);
     let target = match &waste.calls[..] {
         [] => "no false alarm".to_owned(),
         calls => format!("top finding names {}", calls.join(", ")),
@@ -74,10 +86,15 @@ fn score_finding(what: &str, waste: &Waste, bill: &Profile, scores: &mut Scores)
     let figure = bill.findings.first().map_or("no finding".to_owned(), |top| {
         format!("{} ({}): {} of {run}", top.rule, top.calls.join(", "), top.saving_ns)
     });
-    scores.target(what, &target, figure, waste.is_judged_rightly(bill));
+    let figure = format!("{figure}; right in {} of {}", bills.len() - wrong.len(), bills.len());
+    scores.target(what, &target, figure, wrong.is_empty());
 }
 
-fn score_saving(what: &str, top: &Finding, real: &Real, scores: &mut Scores) {
+/// Scores the median prediction, and shows how far the others were from it.
+fn score_saving(what: &str, mut tops: Vec<&Finding>, real: &Real, scores: &mut Scores) {
+    tops.sort_by(|a, b| a.saving_ns.0.total_cmp(&b.saving_ns.0));
+    let top = tops[tops.len() / 2];
+    let [least, most] = [0, tops.len() - 1].map(|at| percent(tops[at].saving_ns / real.saving));
     let (low, high, ratio) =
         (top.saving_low_ns, top.saving_high_ns, top.saving_ns.0 / real.saving.0);
     let (target, met) = if real.calls_dominate {
@@ -88,7 +105,7 @@ fn score_saving(what: &str, top: &Finding, real: &Real, scores: &mut Scores) {
     let predicted = format!("{} ({low} to {high})", top.saving_ns);
     let figure =
         format!("{predicted}: {} of a real {} in {}", percent(ratio), real.saving, real.slow);
-    scores.target(what, target, figure, met);
+    scores.target(what, target, format!("{figure}; all from {least} to {most}"), met);
 }
 
 #[cfg(test)]
