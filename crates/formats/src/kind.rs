@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use ktoll_record::{Activity, Body, Prices, Profile, Record};
+use ktoll_record::{Activity, Body, Comparison, Prices, Profile, Record};
 
 use crate::{Entry, Style};
 
@@ -16,6 +16,8 @@ pub enum Kind {
     Profile,
     /// A record of kind `activity`.
     Activity,
+    /// A record of kind `comparison`.
+    Comparison,
     /// Names and their descriptions, which are no record.
     Listing,
 }
@@ -27,6 +29,7 @@ impl Kind {
             Body::Prices(_) => Self::Prices,
             Body::Profile(_) => Self::Profile,
             Body::Activity(_) => Self::Activity,
+            Body::Comparison(_) => Self::Comparison,
         }
     }
 }
@@ -37,6 +40,7 @@ impl fmt::Display for Kind {
             Self::Prices => "a price list",
             Self::Profile => "a profile",
             Self::Activity => "a record of activity",
+            Self::Comparison => "a comparison",
             Self::Listing => "a list",
         })
     }
@@ -49,6 +53,7 @@ pub(crate) enum Writer {
     Prices(fn(&Record, &Prices, &Style) -> String),
     Profile(fn(&Record, &Profile, &Style) -> String),
     Activity(fn(&Record, &Activity, &Style) -> String),
+    Comparison(fn(&Record, &Comparison, &Style) -> String),
     Listing(fn(&[Entry], &Style) -> String),
 }
 
@@ -59,6 +64,7 @@ impl Writer {
             Self::Prices(_) => kind == Kind::Prices,
             Self::Profile(_) => kind == Kind::Profile,
             Self::Activity(_) => kind == Kind::Activity,
+            Self::Comparison(_) => kind == Kind::Comparison,
             Self::Listing(_) => kind == Kind::Listing,
         }
     }
@@ -69,6 +75,7 @@ impl Writer {
             (Self::Prices(write), Body::Prices(prices)) => Some(write(record, prices, style)),
             (Self::Profile(write), Body::Profile(profile)) => Some(write(record, profile, style)),
             (Self::Activity(write), Body::Activity(body)) => Some(write(record, body, style)),
+            (Self::Comparison(write), Body::Comparison(body)) => Some(write(record, body, style)),
             _ => None,
         }
     }

@@ -5,6 +5,7 @@
 mod activity;
 mod breakdown;
 mod call;
+pub mod comparison;
 mod crossing;
 mod explanation;
 mod finding;
@@ -29,6 +30,7 @@ pub use activity::{
 };
 pub use breakdown::Breakdown;
 pub use call::{Call, Latency, Part, SMALL_BYTES, SizeBucket, Use, variant};
+pub use comparison::Comparison;
 pub use crossing::Crossing;
 pub use explanation::{Cause, Certainty, Explanation, Feature, NonCause, Standing};
 pub use finding::Finding;

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Activity, Host, Prices, Profile, Source, Warning};
+use crate::{Activity, Comparison, Host, Prices, Profile, Source, Warning};
 
 /// The format that this version writes.
 pub const FORMAT: &str = "ktoll/1";
@@ -46,6 +46,8 @@ pub enum Body {
     Profile(Box<Profile>),
     /// How much a machine switched and was interrupted.
     Activity(Box<Activity>),
+    /// How other records differ.
+    Comparison(Box<Comparison>),
 }
 
 impl Record {
@@ -75,6 +77,14 @@ impl Record {
     pub fn activity(&self) -> Option<&Activity> {
         match &self.body {
             Body::Activity(activity) => Some(activity),
+            _ => None,
+        }
+    }
+
+    /// The ratios, if this is a record of kind `comparison`.
+    pub fn comparison(&self) -> Option<&Comparison> {
+        match &self.body {
+            Body::Comparison(comparison) => Some(comparison),
             _ => None,
         }
     }

@@ -74,6 +74,7 @@ impl<'de> Visitor<'de> for Envelope<'_> {
             "prices" => Body::Prices(Deserialize::deserialize(rest)?),
             "profile" => Body::Profile(Deserialize::deserialize(rest)?),
             "activity" => Body::Activity(Deserialize::deserialize(rest)?),
+            "comparison" => Body::Comparison(Deserialize::deserialize(rest)?),
             _ => return Err(give_up(in_order)),
         };
         Ok(Record {
@@ -121,11 +122,12 @@ mod tests {
     use super::*;
     use crate::{Prices, Source};
 
-    fn records() -> [Record; 3] {
+    fn records() -> [Record; 4] {
         let bodies = [
             Body::Prices(Prices::default()),
             Body::Profile(Box::default()),
             Body::Activity(Box::default()),
+            Body::Comparison(Box::default()),
         ];
         bodies.map(|body| Record {
             source: Some(Source { tool: "strace".into(), ..Source::default() }),
