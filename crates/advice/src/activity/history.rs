@@ -104,12 +104,15 @@ impl History {
     fn add_processes(&mut self, processes: &[ProcessActivity], seconds: f64) {
         for process in processes {
             let key = (process.pid, process.started_ns.map(|time| time.0 as u64));
-            let known = self.processes.entry(key).or_default();
-            *known = ProcessActivity {
-                voluntary_per_s: known.voluntary_per_s + process.voluntary_per_s * seconds,
-                involuntary_per_s: known.involuntary_per_s + process.involuntary_per_s * seconds,
-                ..process.clone()
-            };
+            let known = self.processes.entry(key).or_insert_with(|| ProcessActivity {
+                pid: process.pid,
+                started_ns: process.started_ns,
+                ..ProcessActivity::default()
+            });
+            known.voluntary_per_s += process.voluntary_per_s * seconds;
+            known.involuntary_per_s += process.involuntary_per_s * seconds;
+            known.name.clone_from(&process.name);
+            known.threads = process.threads;
         }
         if self.processes.len() > 2 * KEPT_PROCESSES {
             let mut all = Vec::from_iter(std::mem::take(&mut self.processes));

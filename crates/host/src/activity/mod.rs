@@ -36,6 +36,7 @@ pub struct ActivitySampler {
     last: Counters,
     last_at: Duration,
     processes: Option<Processes>,
+    has_relisted: bool,
 }
 
 impl ActivitySampler {
@@ -61,7 +62,7 @@ impl ActivitySampler {
         let processes = processes.then(|| Processes::start(&root, clock()));
         let last_at = clock();
         let last = Counters::read(&root).ok_or(NoCountersError)?;
-        Ok(Self { root, last, last_at, processes })
+        Ok(Self { root, last, last_at, processes, has_relisted: false })
     }
 
     pub(crate) fn sample_at(&mut self, now: Duration) -> Result<Activity, NoCountersError> {
@@ -70,8 +71,11 @@ impl ActivitySampler {
         let change = counters.since(&self.last);
         (self.last, self.last_at) = (counters, now);
 
+        // The first scan came before the first count of forks, so it may have missed some.
+        let births = change.forks != Some(0) || !std::mem::replace(&mut self.has_relisted, true);
         let has_timeslices = change.cpus.values().all(|cpu| cpu.timeslices.is_some());
-        let scan = self.processes.as_mut().map(|all| all.scan(&self.root, now, !has_timeslices));
+        let scan =
+            self.processes.as_mut().map(|all| all.scan(&self.root, now, births, !has_timeslices));
         let scan = scan.unwrap_or_default();
         let switches = apportion::switches(&change, &scan.switches_by_cpu);
         let per_cpu = change.cpus.iter().map(|(&cpu, its)| {

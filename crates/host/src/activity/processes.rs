@@ -1,6 +1,6 @@
 //! Every process's switches, as the sum of its threads'.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use ktoll_record::ProcessActivity;
@@ -20,7 +20,7 @@ const FIRST_NAMESPACE: &str = "pid:[4026531836]";
 pub(super) struct Processes {
     /// Why some processes cannot be seen.
     pub limit: Option<&'static str>,
-    known: HashMap<u32, Process>,
+    known: BTreeMap<u32, Process>,
     reader: Reader,
     /// Whether ids in `/proc` mean the same to system calls, which they may not in a container.
     shares_ids: bool,
@@ -31,7 +31,10 @@ pub(super) struct Processes {
 struct Process {
     clock: Option<ProcessClock>,
     ran_ns: Option<i64>,
-    threads: BTreeMap<u32, Thread>,
+    /// It has one thread and switched in the last scan, so asking its clock first would not pay.
+    is_lively: bool,
+    /// In the order of their ids. A scan takes each out to read it.
+    threads: Vec<(u32, Option<Thread>)>,
 }
 
 /// The switches between two scans.
@@ -56,34 +59,39 @@ impl Processes {
         };
         let round = Round { number: 0, last_at: None, needs_cpus: true };
         let reader = Reader::new(root);
-        let mut processes = Self { limit, known: HashMap::new(), reader, shares_ids, round };
-        processes.scan(root, now, true);
+        let mut processes = Self { limit, known: BTreeMap::new(), reader, shares_ids, round };
+        processes.scan(root, now, true, true);
         processes
     }
 
-    pub fn scan(&mut self, root: &Root, now: Duration, needs_cpus: bool) -> Scan {
+    /// Unless any task may have been born since the last scan, only known processes are read.
+    pub fn scan(&mut self, root: &Root, now: Duration, births: bool, needs_cpus: bool) -> Scan {
         self.round.needs_cpus = needs_cpus;
         let elapsed = now.saturating_sub(self.round.last_at.unwrap_or_default());
         let seconds = elapsed.as_secs_f64().max(1e-9);
         let mut scan = Scan::default();
-        let pids = ids(root, "proc");
-        let mut before = std::mem::replace(&mut self.known, HashMap::with_capacity(pids.len()));
-        for pid in pids {
-            let mut process = before.remove(&pid).unwrap_or_else(|| Process {
+        let mut known = std::mem::take(&mut self.known);
+        for pid in if births { ids(root, "proc") } else { Vec::new() } {
+            known.entry(pid).or_insert_with(|| Process {
                 clock: self.shares_ids.then(|| ProcessClock::of(pid)).flatten(),
                 ..Process::default()
             });
-            // A process that has not run has not switched.
-            let ran_ns = process.clock.and_then(ProcessClock::read);
-            if ran_ns.is_none() || ran_ns != process.ran_ns {
-                process.ran_ns = ran_ns;
-                let Some(activity) = self.read(root, pid, &mut process, seconds, &mut scan) else {
-                    continue;
-                };
-                scan.processes.extend((activity.switches_per_s() > 0.0).then_some(activity));
-            }
-            self.known.insert(pid, process);
         }
+        known.retain(|&pid, process| {
+            // A process that has not run has not switched.
+            let ran_ns = process.clock.filter(|_| !process.is_lively).and_then(ProcessClock::read);
+            if ran_ns.is_some() && ran_ns == process.ran_ns {
+                return true;
+            }
+            let Some(activity) = self.read(root, pid, process, seconds, &mut scan) else {
+                return false;
+            };
+            let switched = activity.switches_per_s() > 0.0;
+            (process.ran_ns, process.is_lively) = (ran_ns, switched && process.threads.len() == 1);
+            scan.processes.extend(switched.then_some(activity));
+            true
+        });
+        self.known = known;
         scan.processes.sort_by(|a, b| b.switches_per_s().total_cmp(&a.switches_per_s()));
         self.round.number = self.round.number.wrapping_add(1);
         self.round.last_at = Some(now);
@@ -100,7 +108,11 @@ impl Processes {
         scan: &mut Scan,
     ) -> Option<ProcessActivity> {
         let mut before = std::mem::take(&mut process.threads);
-        let mut read = |tid| self.reader.read(root, (pid, tid), before.remove(&tid), self.round);
+        let mut read = |tid| {
+            let index = before.binary_search_by_key(&tid, |(tid, _)| *tid).ok();
+            let old = index.and_then(|index| before[index].1.take());
+            self.reader.read(root, (pid, tid), old, self.round)
+        };
         let mut leader = read(pid)?;
         let mut activity = ProcessActivity {
             pid,
@@ -118,8 +130,9 @@ impl Processes {
             activity.voluntary_per_s += voluntary as f64 / seconds;
             activity.involuntary_per_s += involuntary as f64 / seconds;
             *scan.switches_by_cpu.entry(reading.thread.cpu).or_default() += voluntary + involuntary;
-            process.threads.insert(tid, reading.thread);
+            process.threads.push((tid, Some(reading.thread)));
         }
+        process.threads.sort_by_key(|(tid, _)| *tid);
         Some(activity)
     }
 }

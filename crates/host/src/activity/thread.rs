@@ -19,7 +19,7 @@ const MAX_FILE_BYTES: usize = 1 << 20;
 const TICK: Duration = Duration::from_millis(10);
 /// A thread that switches less than this in a scan is asked for its CPU only now and then.
 const BUSY_SWITCHES: u64 = 50;
-const SCANS_BETWEEN_PLACINGS: u32 = 8;
+const SCANS_BETWEEN_PLACINGS: u32 = 16;
 
 pub(super) struct Thread {
     /// Since boot. A thread that reuses an id has another.
@@ -135,18 +135,18 @@ impl Status {
     fn parse(bytes: &[u8]) -> Option<Self> {
         let (name, rest) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')?);
         let name = String::from_utf8_lossy(name.strip_prefix(b"Name:\t")?);
-        // The kernel escapes just these two.
-        let pieces: Vec<_> = name.split(r"\\").map(|piece| piece.replace(r"\n", "\n")).collect();
-        let rest = std::str::from_utf8(rest).ok()?;
-        let number = |key: &str| rest.rsplit_once(key)?.1.lines().next()?.trim().parse().ok();
-        Some(Self {
-            name: pieces.join(r"\"),
-            threads: number("\nThreads:")?,
-            switches: [
-                number("\nvoluntary_ctxt_switches:")?,
-                number("\nnonvoluntary_ctxt_switches:")?,
-            ],
-        })
+        let mut name = name.into_owned();
+        if name.contains('\\') {
+            // The kernel escapes just these two.
+            let pieces = name.split(r"\\").map(|piece| piece.replace(r"\n", "\n"));
+            name = Vec::from_iter(pieces).join(r"\");
+        }
+        // One pass from the end meets the three in this order.
+        let mut lines = std::str::from_utf8(rest).ok()?.rsplit('\n');
+        let mut number = |key| lines.find_map(|line| line.strip_prefix(key))?.trim().parse().ok();
+        let involuntary = number("nonvoluntary_ctxt_switches:")?;
+        let voluntary = number("voluntary_ctxt_switches:")?;
+        Some(Self { name, threads: number("Threads:")?, switches: [voluntary, involuntary] })
     }
 }
 
