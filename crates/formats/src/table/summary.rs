@@ -31,7 +31,8 @@ struct Figures<'a> {
 impl Figures<'_> {
     fn system_call(&self) -> Option<String> {
         let ns = self.null_call()?;
-        let clock = self.measured().find(|(price, _)| price.vdso == Some(true));
+        let mut clocks = self.measured().filter(|(price, _)| price.family() == "clock");
+        let clock = clocks.find(|(price, _)| price.vdso == Some(true));
         let clock = clock.map(|(_, ns)| format!("; reading a clock in the vDSO costs {ns}"));
         Some(format!("A system call costs {}{}.", self.in_calls(ns), clock.unwrap_or_default()))
     }

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 pub use fit::fits;
 use ktoll_batch::Executor;
+pub use runs::refused;
 
 use self::getuid::Getuid;
 use self::open_read_close::OpenReadClose;

@@ -137,7 +137,7 @@ fn failed(failure: ktoll_batch::Failure) -> Unavailable {
     errno.map_or_else(|| wrong("a call's result"), |e| Unavailable::failed("a batched call", e))
 }
 
-fn refused(error: Error) -> Unavailable {
+pub fn refused(error: Error) -> Unavailable {
     let reason = error.to_string();
     let Error::Unavailable { executor, reason: cause, .. } = error else {
         return Unavailable::new(reason, "raise the limit on memory");
