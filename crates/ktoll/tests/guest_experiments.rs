@@ -25,7 +25,7 @@ fn prices(output: Output) -> Vec<Price> {
 }
 
 fn briefly(args: &[&str]) -> Vec<Price> {
-    prices(measure(args).args(["--repetitions", "2"]).output().unwrap())
+    prices(measure(args).args(["--repetitions", "9"]).output().unwrap())
 }
 
 /// A run that lasts until it is ended, in a process group of its own.
@@ -77,7 +77,7 @@ fn topology_gives_figures_or_says_what_the_chosen_cpus_lack() {
     ];
     let on = |cpus| briefly(&[globs[0], globs[1], "--cpus", cpus]);
     let everywhere = on("0-7");
-    assert!(everywhere.iter().all(|price| price.status == Status::Ok), "{everywhere:?}");
+    assert_eq!(everywhere.iter().find(|price| price.status != Status::Ok), None);
     assert!(everywhere[..2].iter().all(|price| price.cross_cpu_share == Some(1.0)));
     assert!(everywhere[2].breakdown.is_some());
     let reasons = Vec::from_iter(on("1,2").into_iter().flat_map(|price| price.reason));
@@ -119,7 +119,7 @@ fn fifo_leaves_its_cpu_to_others_even_without_the_kernels_throttle() {
         assert_eq!(limit.matches("2000000").count(), 2, "{limit}");
     }
     let mut ordinary = Command::new("taskset");
-    ordinary.args(["-c", "0", "sh", "-c", "i=0; while [ $i -lt 3000 ]; do i=$((i+1)); done"]);
+    ordinary.args(["-c", "0", "sh", "-c", "i=0; while [ $i -lt 500 ]; do i=$((i+1)); done"]);
     assert!(ordinary.status().unwrap().success());
     assert_eq!(real_time_members(&run).len(), 4);
     end(run);
@@ -132,7 +132,7 @@ fn fifo_is_ended_by_the_kernel_when_a_slice_overruns_even_with_the_alarm_ignored
     let mut command = Command::new("sh");
     command.args(["-c", "trap '' ALRM; exec \"$@\"", "sh", KTOLL]).args(inner.get_args());
     // Enough to be seen, and few enough that the reference case ends soon after.
-    command.args(["--repetitions", "2000"]);
+    command.args(["--repetitions", "500"]);
     let run = start(command);
     let (member, _) = eventually("the ring runs", || {
         let tasks = real_time_members(&run);

@@ -21,7 +21,7 @@ Examples:
   ktoll measure --list                      What each case measures
   ktoll measure 'clock.*' syscall.getuid    Some cases only
   ktoll measure 'switch.*' --cpus 2,3       On CPUs of your choice
-  ktoll measure --all                       Every experiment too, in about 40 s
+  ktoll measure --all                       Every experiment too, in about 30 s
   ktoll measure switch.ring:count=8,bytes=96K/3M
                                             A sweep, with values of your choice
   ktoll measure --budget 30s -o host.json   For longer, and save the record";
