@@ -73,7 +73,8 @@ fn compare(fit: &mut Fit, plain: &Fit, prices: &[&Price]) {
     {
         return;
     }
-    let crossing = ((fit.fixed_ns - plain.fixed_ns) / saving).max(0.0) as u64;
+    // Plain calls have no fixed cost: whatever their line shows is noise.
+    let crossing = (fit.fixed_ns / saving) as u64;
     // Whatever the lines say, nothing is saved at a size that is still left to the loop.
     let looped = prices.iter().take_while(|price| price.served_by.as_deref() == Some("loop"));
     let looped = looped.filter_map(|price| price.params.number("size"));
