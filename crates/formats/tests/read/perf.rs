@@ -23,6 +23,7 @@ fn every_locale_age_and_syntax_reads_alike() {
         "web 1-41 600.00 msec task-clock\ndb-42 400.00 msec task-clock\nweb 1-41 1,234,000 cs\ndb-42 568 cs",
     ];
     let others = [
+        "1000.00 msec task-clock 1 100.00 0.500 CPUs utilized\n1234568  cs 1 100.00 1.2 M/sec",
         "1000.00,msec,task-clock,1000000000,100.00,0.500,CPUs utilized\n1234568,,cs,1,100.00,1.2,M/sec",
         "1000,00;msec;task-clock;0,40%;1;100,00;0,500;CPUs utilized\n1234568;;cs;0,10%;1;100,00;;",
         "1000,00,msec,task-clock,1,100,00,0,CPUs utilized\n1234568,,cs,1,100,00,,\n2000000000,ns,duration_time,1,100,00,,",

@@ -151,6 +151,8 @@ fn table<'a>(line: &'a Line, words: &[&'a str]) -> Parsed<'a> {
     }
     row.scope.extend(after.into_iter().copied());
     row.running = running(words);
+    // With `-x ' '` the time that it ran for follows the event.
+    row.is_table = !counted.get(at + 1).is_some_and(|word| number::is_digits(word));
     // Spaces group the thousands in some locales.
     let count = count.join(" ");
     match row.count(&count, number::grouped(&count), unit == "msec" || counted.contains(&"(msec)"))
