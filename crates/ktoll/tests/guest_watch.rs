@@ -102,7 +102,7 @@ fn hidden_processes_are_left_out_and_explained() {
         let hide = format!("mount -o remount,hidepid={level} /proc");
         let _hidden = Changed::by(&hide, "mount -o remount,hidepid=off /proc");
         let mut watcher = Watcher::start(&mut nobody.ktoll(WATCH));
-        let activity = watcher.next();
+        let activity = watcher.until("it sees itself", |activity| !activity.processes.is_empty());
         assert_eq!(
             Vec::from_iter(activity.processes.iter().map(|p| p.pid)),
             [watcher.child.0.id()]
