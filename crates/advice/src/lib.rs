@@ -2,6 +2,7 @@
 
 pub mod activity;
 mod causes;
+pub mod compare;
 pub mod counts;
 mod findings;
 pub mod pricing;

@@ -1,0 +1,161 @@
+//! From runs to a ratio, the range that drift leaves it in, and a verdict.
+//!
+//! Timings vary by factors, so all the arithmetic is on logarithms.
+
+use ktoll_record::comparison::{Cell, Verdict};
+use ktoll_record::stats::{Sample, median};
+
+/// How many standard deviations a drift stands for. A price list gives chance dozens of tries.
+const DEVIATIONS: f64 = 2.6;
+/// The drift that a figure is assumed to have weighs as much as this many reruns.
+const ASSUMED_RUNS: f64 = 2.0;
+/// Runs made one after another share the host's state, so this much of the variance never goes.
+const SHARED_VARIANCE: f64 = 0.2;
+/// A smaller change is not called one, however sure it is.
+const SMALLEST_CHANGE: f64 = 1.03;
+/// `same` says that any change is under this.
+const SAME_WITHIN: f64 = 1.12;
+
+/// How far below and above a figure a rerun may land, as logarithms of factors.
+#[derive(Clone, Copy, Debug)]
+pub struct Drift {
+    pub down: f64,
+    pub up: f64,
+}
+
+impl Drift {
+    pub fn even(factor: f64) -> Self {
+        Self { down: factor.ln(), up: factor.ln() }
+    }
+
+    pub fn at_least(self, factor: f64) -> Self {
+        Self { down: self.down.max(factor.ln()), up: self.up.max(factor.ln()) }
+    }
+}
+
+/// One figure of one run.
+#[derive(Clone, Copy, Debug)]
+pub struct Reading {
+    pub value: f64,
+    pub drift: Drift,
+    /// The figure in units that hold only on its own host, and its drift in those.
+    pub relative: Option<(f64, Drift)>,
+    /// A difference that is too small to matter, whatever its ratio.
+    pub trifle: f64,
+}
+
+impl Reading {
+    pub fn new(value: f64, drift: f64) -> Self {
+        Self { value, drift: Drift::even(drift), relative: None, trifle: 0.0 }
+    }
+
+    pub fn ignoring(self, trifle: f64) -> Self {
+        Self { trifle, ..self }
+    }
+}
+
+/// One figure over the runs of a side.
+pub struct Pool {
+    plain: Estimate,
+    /// Only if every run has it.
+    relative: Option<Estimate>,
+    trifle: f64,
+}
+
+struct Estimate {
+    median: f64,
+    assumed: Drift,
+    runs: f64,
+    /// The drift that was seen between the runs, and how many reruns that rests on.
+    seen: (f64, f64),
+}
+
+impl Pool {
+    pub fn of(readings: &[Reading]) -> Option<Self> {
+        let plain: Vec<_> = readings.iter().map(|it| (it.value, it.drift)).collect();
+        let relative: Option<Vec<_>> = readings.iter().map(|it| it.relative).collect();
+        Some(Self {
+            plain: Estimate::of(&plain)?,
+            relative: relative.and_then(|relative| Estimate::of(&relative)),
+            trifle: median(readings.iter().map(|it| it.trifle))?,
+        })
+    }
+
+    /// For runs that differ for other reasons than drift.
+    pub fn unrelated(self) -> Self {
+        Self { plain: Estimate { seen: (0.0, 0.0), ..self.plain }, relative: None, ..self }
+    }
+
+    pub fn value(&self) -> f64 {
+        self.plain.median
+    }
+}
+
+impl Estimate {
+    fn of(runs: &[(f64, Drift)]) -> Option<Self> {
+        if let [(median, assumed)] = *runs {
+            return median.is_finite().then_some(Self {
+                median,
+                assumed,
+                runs: 1.0,
+                seen: (0.0, 0.0),
+            });
+        }
+        let middle = |of: fn(&(f64, Drift)) -> f64| median(runs.iter().map(of));
+        let logs: Vec<_> = runs.iter().map(|(value, _)| value.ln()).collect();
+        // The upper quartile sees a second state of the host, and still ignores a stray run. Under
+        // a normal law it is 1.15 deviations.
+        let deviation = distances(&logs).map_or(0.0, |(_, all)| all.quantile(0.75) / 1.15);
+        Some(Self {
+            median: middle(|it| it.0)?,
+            assumed: Drift { down: middle(|it| it.1.down)?, up: middle(|it| it.1.up)? },
+            runs: runs.len() as f64,
+            seen: (deviation * DEVIATIONS, runs.len() as f64 - 1.0),
+        })
+    }
+}
+
+/// The median of the finite `values`, and their distances from it.
+pub fn distances(values: &[f64]) -> Option<(f64, Sample)> {
+    let centre = median(values.iter().copied())?;
+    Some((centre, Sample::new(values.iter().map(|value| (value - centre).abs()))?))
+}
+
+/// The ratio, its range and the verdict. There is no verdict if a figure is below 0.
+pub fn change(old: &Pool, new: &Pool, is_same_host: bool) -> Cell {
+    let is_trifle = (new.value() - old.value()).abs() < old.trifle.max(new.trifle);
+    let (old, new) = match (&old.relative, &new.relative) {
+        (Some(old), Some(new)) if is_same_host => (old, new),
+        _ => (&old.plain, &new.plain),
+    };
+    if old.median < 0.0 || new.median < 0.0 {
+        return Cell::default();
+    }
+    // Both sides' reruns say how far the figure drifts, and slowly outweigh what was assumed.
+    let reruns = old.seen.1 + new.seen.1;
+    let seen = old.seen.0.powi(2) * old.seen.1 + new.seen.0.powi(2) * new.seen.1;
+    let variance = |side: &Estimate, assumed: f64| {
+        let of_one_run = (ASSUMED_RUNS * assumed.powi(2) + seen) / (ASSUMED_RUNS + reruns);
+        of_one_run * (SHARED_VARIANCE + (1.0 - SHARED_VARIANCE) / side.runs)
+    };
+    let ratio = new.median / old.median;
+    let low =
+        ratio / (variance(new, new.assumed.down) + variance(old, old.assumed.up)).sqrt().exp();
+    let high =
+        ratio * (variance(new, new.assumed.up) + variance(old, old.assumed.down)).sqrt().exp();
+    let verdict = match () {
+        () if is_trifle || ratio.is_nan() => Verdict::Same,
+        () if low > 1.0 && ratio > SMALLEST_CHANGE => Verdict::Slower,
+        () if high < 1.0 && ratio < 1.0 / SMALLEST_CHANGE => Verdict::Faster,
+        () if low >= 1.0 / SAME_WITHIN && high <= SAME_WITHIN => Verdict::Same,
+        () => Verdict::Unsure,
+    };
+    let [ratio, low, high] = [ratio, low, high].map(|it| it.is_finite().then(|| rounded(it)));
+    Cell { ratio, low, high, verdict: Some(verdict), ..Cell::default() }
+}
+
+/// To five significant digits, or a whole number. The rest is noise, and doubles a record's size.
+pub fn rounded(value: f64) -> f64 {
+    let scale = 10f64.powf((4.0 - value.abs().log10().floor()).clamp(0.0, 300.0));
+    (value * scale).round() / scale
+}

@@ -1,0 +1,112 @@
+//! Compares records of one kind. `docs/compare.md` has the method.
+
+mod activity;
+mod drift;
+mod facts;
+mod gate;
+mod notes;
+mod outliers;
+mod prices;
+mod profile;
+mod rows;
+mod run;
+mod sides;
+
+use ktoll_record::comparison::Subject;
+use ktoll_record::{Body, Comparison, Record};
+
+use self::run::{Catalogue, Run};
+
+/// The most records times rows in one comparison.
+const MOST_CELLS: usize = 5_000_000;
+
+/// Why records cannot be compared.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CompareError {
+    /// Two files hold records of different kinds.
+    #[error("{0:?} holds {1} and {2:?} holds {3}; only records of one kind can be compared")]
+    MixedKinds(String, &'static str, String, &'static str),
+    /// The file holds a comparison.
+    #[error("{0:?} is a comparison already; name the records that it was made from")]
+    Comparison(String),
+    /// There is no old record, or nothing to set against it.
+    #[error("there is only one side; name an old and a new one, or a folder of several hosts")]
+    OneSide,
+    /// There is more than fits in memory with ease.
+    #[error("the records times their distinct cases come to over {MOST_CELLS}; compare fewer")]
+    TooLarge,
+    /// The gate has nothing to judge on this side.
+    #[error("{0:?} has no figure to judge in common with {1:?}, so the gate cannot pass")]
+    NothingInCommon(String, String),
+}
+
+/// Where a record was read from.
+#[derive(Clone, Copy, Debug)]
+pub struct Place<'a> {
+    /// Which input it is in: 0 is the old one. Records of different inputs are never pooled.
+    pub input: usize,
+    /// That input's file or folder.
+    pub path: &'a str,
+    /// The record's own file.
+    pub file: &'a str,
+}
+
+/// Takes records one at a time and keeps only their figures, so that a fleet needs little memory.
+#[derive(Default)]
+pub struct Comparer {
+    subject: Option<Subject>,
+    catalogue: Catalogue,
+    runs: Vec<Run>,
+}
+
+impl Comparer {
+    /// Adds one run.
+    pub fn add(&mut self, place: Place, record: &Record) -> Result<(), CompareError> {
+        let (subject, figures) = match &record.body {
+            Body::Prices(body) => (Subject::Prices, prices::figures(body)),
+            Body::Profile(body) => (Subject::Profile, profile::figures(body)),
+            Body::Activity(body) => (Subject::Activity, activity::figures(body)),
+            Body::Comparison(_) => return Err(CompareError::Comparison(place.file.to_owned())),
+        };
+        let first = *self.subject.get_or_insert(subject);
+        if first != subject {
+            let (one, other) = (self.runs[0].file.clone(), place.file.to_owned());
+            return Err(CompareError::MixedKinds(one, noun(first), other, noun(subject)));
+        }
+        self.runs.push(Run::new(place, record, figures, &mut self.catalogue));
+        if self.runs.len() * self.catalogue.keys.len() > MOST_CELLS {
+            return Err(CompareError::TooLarge);
+        }
+        Ok(())
+    }
+
+    /// Compares every new side with the old one, or, if there is only the old input, each of its
+    /// hosts with them all. `fail_above` is a share, such as 0.1.
+    pub fn finish(self, fail_above: Option<f64>) -> Result<Comparison, CompareError> {
+        let of = self.subject.ok_or(CompareError::OneSide)?;
+        let layout = sides::Layout::of(&self.runs)?;
+        let keys = self.catalogue.keys.iter().enumerate();
+        let mut rows: Vec<_> = keys.map(|(at, key)| (key, rows::row(at, key, &layout))).collect();
+        if of == Subject::Profile {
+            profile::order(&mut rows);
+        }
+        let (keys, rows): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+        let (old, sides) = layout.describe((of == Subject::Prices).then_some(&rows));
+        let facts = facts::differing(&layout);
+        let savings = profile::savings(&layout, &rows);
+        let mut comparison =
+            Comparison { of, old, sides, facts, rows, savings, ..Comparison::default() };
+        comparison.gate = fail_above.map(|it| gate::judge(&comparison, &keys, it)).transpose()?;
+        comparison.notes = notes::write(&comparison, &layout);
+        Ok(comparison)
+    }
+}
+
+fn noun(subject: Subject) -> &'static str {
+    match subject {
+        Subject::Prices => "a price list",
+        Subject::Profile => "a profile",
+        _ => "a record of activity",
+    }
+}

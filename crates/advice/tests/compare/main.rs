@@ -1,0 +1,6 @@
+//! Comparisons, from records alone.
+
+mod build;
+mod fleets;
+mod others;
+mod prices;
