@@ -20,6 +20,12 @@ impl Line {
         self.text.split_ascii_whitespace().take(MOST_WORDS).collect()
     }
 
+    /// Whether the line has `phrase`, however its words are spaced.
+    pub fn has(&self, phrase: &str) -> bool {
+        phrase.split(' ').all(|word| self.text.contains(word))
+            && self.words().join(" ").contains(phrase)
+    }
+
     /// The start of the line, for a message.
     pub fn excerpt(&self) -> String {
         excerpt(&self.words().join(" "))

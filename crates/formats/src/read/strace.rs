@@ -57,7 +57,7 @@ pub(super) fn read(lines: &[Line]) -> Result<Vec<Found>, ReadError> {
             let problem = "strace's table has no column of calls; add `calls` to its -U option";
             return Err(ReadError::at(line.number, problem));
         }
-        let is_other_abi = at > 0 && lines[at - 1].text.contains("System call usage summary for");
+        let is_other_abi = at > 0 && lines[at - 1].has("System call usage summary for");
         if runs.is_empty() || !(is_other_abi && at == last_end + 1) {
             let command = command_in(&lines[last_end..at], "strace").unwrap_or_default();
             push(&mut runs, Run { line: line.number, command, ..Run::default() })?;

@@ -73,6 +73,8 @@ fn old_consoles_and_two_runs() {
 
 #[test]
 fn a_spreadsheets_numbers_are_read_only_if_they_are_clear() {
+    let quoted = format!("\"Run on (4 X 2400 MHz CPU s)\",\"\"\n{CSV}a,9,1,1,ns");
+    assert_eq!(one(quoted).host.cpu.mhz, Some(2400.0));
     let semicolons = CSV.replace(',', ";");
     assert_eq!(times(&one(format!("{semicolons}a;9;1,234;1;us\nb;9;2,5;2;ns"))), [1234.0, 2.5]);
     assert_eq!(times(&one(format!("{semicolons}a;3.000.000;1.234;1;ns"))), [1234.0]);

@@ -41,7 +41,7 @@ pub(in crate::read) fn read(lines: &[Line]) -> Result<Vec<Found>, ReadError> {
         };
         // With counters in columns the header comes again whenever they change.
         let starts_again = |output: &Output| {
-            lines[gap..at].iter().any(|line| line.text.contains("Run on ("))
+            lines[gap..at].iter().any(|line| line.has("Run on ("))
                 || (header_line.is_some()
                     && output.rows.first().is_some_and(|it| it.name == row.name))
         };

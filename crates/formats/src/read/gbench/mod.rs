@@ -87,13 +87,12 @@ impl Output {
         let mut output = Self { line, by_suffix: true, ..Self::default() };
         for line in &above[above.len().saturating_sub(PREAMBLE_LINES)..] {
             match line.words()[..] {
-                [.., "Run", "on", cpus, "X", mhz, "MHz", "CPU", _]
-                | [.., "Run", "on", cpus, "X", mhz, "MHz", _] => {
+                [.., "on", cpus, "X", mhz, "MHz", _, _] | [.., "on", cpus, "X", mhz, "MHz", _] => {
                     output.host.topology.cpus = cpus.trim_start_matches('(').parse().ok();
                     output.host.cpu.mhz = number::plain(mhz).filter(|&mhz| mhz > 0.0);
                 }
                 [date] => output.time = utc(date).or(output.time),
-                _ if line.text.contains("CPU scaling is enabled") => output.scaling(line.number),
+                _ if line.has("CPU scaling is enabled") => output.scaling(line.number),
                 _ => {}
             }
         }
