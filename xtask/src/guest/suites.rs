@@ -6,7 +6,11 @@ use super::{module, profile};
 pub const SUITES: &[Suite] = &[
     // One entry for each test target and way of booting it.
     Suite::new("ktoll", "guest_measure"),
-    Suite { arguments: &["--test-threads=1"], ..Suite::new("ktoll", "guest_watch") },
+    Suite {
+        with: &["install"],
+        arguments: &["--test-threads=1"],
+        ..Suite::new("ktoll", "guest_watch")
+    },
     Suite {
         smp: "8,sockets=2,cores=2,threads=2",
         cpu: "max,vendor=GenuineIntel",
