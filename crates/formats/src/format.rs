@@ -7,7 +7,8 @@ use std::str::FromStr;
 use ktoll_record::Record;
 
 use crate::kind::Writer;
-use crate::{Entry, Kind, Style, csv, folded, json, json_lines, svg, table};
+use crate::tracking::{bencher, github_action, google_benchmark, prometheus};
+use crate::{Entry, Kind, Style, csv, folded, html, json, json_lines, markdown, svg, table};
 
 /// A form that a record can be written in.
 #[derive(Clone, Copy, Debug)]
@@ -48,9 +49,15 @@ impl Format {
         json::FORMAT,
         json_lines::FORMAT,
         csv::FORMAT,
+        markdown::FORMAT,
+        html::FORMAT,
         svg::FORMAT,
         folded::ON_CPU,
         folded::OFF_CPU,
+        google_benchmark::FORMAT,
+        bencher::FORMAT,
+        github_action::FORMAT,
+        prometheus::FORMAT,
     ];
 
     /// The formats that can hold `kind`.
@@ -70,10 +77,13 @@ impl Format {
     }
 
     /// The format for `kind` that a file's extension names, in either case.
+    ///
+    /// The longest extension counts, so `.bmf.json` is never taken for `.json`.
     pub fn for_path(path: &Path, kind: Kind) -> Result<Self, FormatError> {
-        let extension = path.extension().unwrap_or_default();
-        let found = Self::suiting(kind).find(|f| extension.eq_ignore_ascii_case(f.extension));
-        found.ok_or(FormatError::UnknownExtension(kind))
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let named = Self::ALL.iter().filter(|it| name.ends_with(&format!(".{}", it.extension)));
+        let found = named.max_by_key(|format| format.extension.len());
+        found.and_then(|format| format.check(kind).ok()).ok_or(FormatError::UnknownExtension(kind))
     }
 }
 
@@ -96,6 +106,27 @@ impl fmt::Display for Format {
 pub fn render(record: &Record, format: Format, style: &Style) -> Result<String, FormatError> {
     let text = format.writers.iter().find_map(|writer| writer.record(record, style));
     text.ok_or(FormatError::Unsuitable(format, Kind::of(record)))
+}
+
+/// Any number of records as one valid document. One record is written as by [`render`].
+pub fn render_all(
+    records: &[Record],
+    format: Format,
+    style: &Style,
+) -> Result<String, FormatError> {
+    if let [record] = records {
+        return render(record, format, style);
+    }
+    records.iter().try_for_each(|record| format.check(Kind::of(record)).map(drop))?;
+    let texts = || records.iter().map(|it| render(it, format, style)).collect::<Result<_, _>>();
+    for writer in format.writers {
+        match writer {
+            Writer::Document(_, write) => return Ok(write(records, style)),
+            Writer::Join(join) => return Ok(join(records, texts()?)),
+            _ => {}
+        }
+    }
+    Ok(texts()?.concat())
 }
 
 /// Names and their descriptions as text, in whole lines.

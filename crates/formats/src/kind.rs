@@ -23,6 +23,20 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub(crate) const RECORDS: &[Self] =
+        &[Self::Prices, Self::Profile, Self::Activity, Self::Comparison];
+
+    /// The `kind` in a record's JSON.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Prices => "prices",
+            Self::Profile => "profile",
+            Self::Activity => "activity",
+            Self::Comparison => "comparison",
+            Self::Listing => "listing",
+        }
+    }
+
     /// The kind of a record.
     pub fn of(record: &Record) -> Self {
         match record.body {
@@ -55,6 +69,10 @@ pub(crate) enum Writer {
     Activity(fn(&Record, &Activity, &Style) -> String),
     Comparison(fn(&Record, &Comparison, &Style) -> String),
     Listing(fn(&[Entry], &Style) -> String),
+    /// Writes any number of records of these kinds at once.
+    Document(&'static [Kind], fn(&[Record], &Style) -> String),
+    /// Makes one text of those of several records, where they cannot just follow each other.
+    Join(fn(&[Record], Vec<String>) -> String),
 }
 
 impl Writer {
@@ -66,12 +84,17 @@ impl Writer {
             Self::Activity(_) => kind == Kind::Activity,
             Self::Comparison(_) => kind == Kind::Comparison,
             Self::Listing(_) => kind == Kind::Listing,
+            Self::Document(kinds, _) => kinds.contains(&kind),
+            Self::Join(_) => false,
         }
     }
 
     pub fn record(&self, record: &Record, style: &Style) -> Option<String> {
         match (self, &record.body) {
             (Self::AnyRecord(write), _) => Some(write(record)),
+            (Self::Document(_, write), _) if self.takes(Kind::of(record)) => {
+                Some(write(std::slice::from_ref(record), style))
+            }
             (Self::Prices(write), Body::Prices(prices)) => Some(write(record, prices, style)),
             (Self::Profile(write), Body::Profile(profile)) => Some(write(record, profile, style)),
             (Self::Activity(write), Body::Activity(body)) => Some(write(record, body, style)),

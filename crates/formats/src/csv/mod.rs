@@ -1,9 +1,11 @@
 //! CSV: one row a figure. An unknown value is an empty cell.
 
 mod activity;
+mod comparison;
 mod explanation;
 mod prices;
 mod profile;
+mod several;
 
 use ktoll_record::{Nanos, Record};
 
@@ -21,7 +23,9 @@ pub(crate) const FORMAT: Format = Format {
         }),
         Writer::Profile(profile::write),
         Writer::Activity(activity::write),
+        Writer::Comparison(comparison::write),
         Writer::Listing(listing),
+        Writer::Join(several::join),
     ],
 };
 
@@ -40,8 +44,8 @@ fn tabulate<Row>(record: &Record, columns: &[Column<Row>], rows: &[Row]) -> Stri
     )
 }
 
-fn write(
-    headings: impl IntoIterator<Item = &'static str>,
+fn write<'a>(
+    headings: impl IntoIterator<Item = &'a str>,
     mut rows: impl Iterator<Item = impl IntoIterator<Item = String>>,
 ) -> String {
     let mut bytes = Vec::new();

@@ -42,7 +42,7 @@ pub(super) fn write(page: &mut Page, explanation: &Explanation) {
     }
 }
 
-fn title(name: &str) -> String {
+pub(crate) fn title(name: &str) -> String {
     let known = TITLES.iter().find(|(known, _)| *known == name);
     known.map_or_else(|| name.replace('-', " "), |(_, title)| (*title).to_owned())
 }

@@ -3,6 +3,7 @@
 pub(crate) mod activity;
 mod bar;
 mod batch;
+pub(crate) mod comparison;
 mod explanation;
 mod grid;
 mod host;
@@ -10,6 +11,7 @@ mod kernel;
 mod page;
 mod prices;
 mod profile;
+pub(crate) mod prose;
 mod remarks;
 mod source;
 mod summary;
@@ -32,7 +34,9 @@ pub(crate) const FORMAT: Format = Format {
         }),
         Writer::Profile(|record, body, style| under_host(record, body, style, profile::write)),
         Writer::Activity(|record, body, style| under_host(record, body, style, activity::write)),
+        Writer::Comparison(comparison::write),
         Writer::Listing(listing),
+        Writer::Join(|_, tables| tables.join("\n")),
     ],
 };
 

@@ -9,11 +9,17 @@ const PROSE_COLUMNS: usize = 100;
 pub(super) struct Page {
     pub style: Style,
     text: String,
+    wraps: bool,
 }
 
 impl Page {
     pub fn new(style: &Style) -> Self {
-        Self { style: *style, text: String::new() }
+        Self { style: *style, text: String::new(), wraps: true }
+    }
+
+    /// A page on which each paragraph is one line.
+    pub fn unwrapped() -> Self {
+        Self { wraps: false, ..Self::new(&Style::default()) }
     }
 
     /// Adds a line that is already printable and known to fit.
@@ -24,6 +30,9 @@ impl Page {
 
     /// Adds any text, wrapped and hanging after `lead`.
     pub fn paragraph(&mut self, ink: Ink, lead: &str, text: &str) {
+        if !self.wraps {
+            return self.line(&format!("{lead}{}", text::printable(text)));
+        }
         for line in text::wrap(lead, text, self.style.columns().min(PROSE_COLUMNS)) {
             self.line(&self.style.paint(ink, &line));
         }

@@ -5,8 +5,6 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::ValueHint;
-use ktoll_formats::Kind;
-use ktoll_record::Record;
 
 use crate::appraiser::{Appraiser, PriceArgs};
 use crate::input;
@@ -18,6 +16,9 @@ lat_ctx and lat_syscall, and tsuna/contextswitch, also inside a mail, a ticket o
 
 Examples:
   ktoll report host.json                        A saved record, as a table
+  ktoll report host.json bill.json -o all.html  One page to share, with charts
+  ktoll report fleet/*.json -o fleet.html       A heat map of many hosts, with its outliers
+  ktoll report host.json --format markdown      For a pull request or a ticket
   ktoll report strace.txt                       A bill and findings, at this machine's prices
   ktoll report strace.txt --prices db1.json     At the prices of the host that it ran on
   vmstat 1 10 | ktoll report -                  The share of the CPUs that switching takes
@@ -33,7 +34,7 @@ pub struct Args {
     #[command(flatten)]
     prices: PriceArgs,
 
-    /// How many rows each list of the table shows
+    /// How many rows each list of a table or of Markdown shows
     #[arg(long, value_name = "N|all", value_parser = super::profile::rows, allow_negative_numbers = true)]
     top: Option<NonZeroUsize>,
 
@@ -49,24 +50,9 @@ pub fn run(args: Args) -> Result<u8> {
     for path in &args.files {
         records.extend(input::records(path)?);
     }
-    let outputs = outputs(&records, &args)?;
+    // Checked before anything is measured or printed.
+    let output = Output::prepare_for(args.output, Stream::Stdout, &records)?.top(args.top);
     appraiser.price_all(&mut records)?;
-    for (nth, (record, output)) in records.iter().zip(outputs).enumerate() {
-        if nth > 0 && output.format().name() == "table" {
-            Stream::Stdout.write("\n")?;
-        }
-        output.record(record)?;
-    }
+    output.records(&records)?;
     Ok(crate::DONE)
-}
-
-/// A place for each record, checked before anything is measured or printed.
-fn outputs(records: &[Record], args: &Args) -> Result<Vec<Output>> {
-    ensure!(
-        records.len() == 1 || !args.output.saves(),
-        "-o takes one record, and there are {}; redirect the output instead",
-        records.len()
-    );
-    let prepare = |record| Output::prepare(args.output.clone(), Stream::Stdout, Kind::of(record));
-    records.iter().map(|record| Ok(prepare(record)?.top(args.top))).collect()
 }

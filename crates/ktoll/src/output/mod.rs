@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ktoll_formats::{Entry, Format, Kind, Style, render, render_listing, text};
+use ktoll_formats::{Entry, Format, Kind, Style, render, render_all, render_listing, text};
 use ktoll_record::Record;
 
 use self::file::Destination;
@@ -24,13 +24,6 @@ pub struct OutputArgs {
     /// Save to FILE too, in the form that its extension names, such as .json; may be repeated
     #[arg(short, long, value_name = "FILE")]
     output: Vec<PathBuf>,
-}
-
-impl OutputArgs {
-    /// Whether any file is to be saved.
-    pub fn saves(&self) -> bool {
-        !self.output.is_empty()
-    }
 }
 
 /// Narrows `--format` and its help, as in `#[command(mut_arg("format", formats_for(kind)))]`.
@@ -59,6 +52,18 @@ impl Output {
         Ok(Self { stream, format, files: files.collect::<Result<_>>()?, rows: None })
     }
 
+    /// Refuses a format or a file that cannot take all of these records.
+    pub fn prepare_for(args: OutputArgs, stream: Stream, records: &[Record]) -> Result<Self> {
+        let mut kinds = Vec::new();
+        for kind in records.iter().map(Kind::of) {
+            if !kinds.contains(&kind) {
+                kinds.push(kind);
+            }
+        }
+        let checked = kinds.into_iter().map(|kind| Self::prepare(args.clone(), stream, kind));
+        checked.collect::<Result<Vec<_>>>()?.pop().context("there is no record to write")
+    }
+
     /// Sets the most rows in each of a table's lists. `None` keeps each to a few.
     pub fn top(self, rows: Option<NonZeroUsize>) -> Self {
         Self { rows: rows.map(NonZeroUsize::get), ..self }
@@ -66,9 +71,22 @@ impl Output {
 
     /// Prints and saves a record. Its warnings come last, where they will be seen.
     pub fn record(&self, record: &Record) -> Result<()> {
-        let delivered = self.deliver(|format, style| Ok(render(record, format, style)?));
-        for warning in &record.warnings {
-            complain("warning", &warning.to_string());
+        self.records(std::slice::from_ref(record))
+    }
+
+    /// Prints and saves records as one document.
+    pub fn records(&self, records: &[Record]) -> Result<()> {
+        let delivered = self.deliver(|format, style| Ok(render_all(records, format, style)?));
+        for (number, record) in (1..).zip(records) {
+            let file = record.source.as_ref().and_then(|source| source.file.as_ref());
+            let whose = match file.or(record.host.name.as_ref()) {
+                _ if records.len() == 1 => String::new(),
+                Some(name) => format!("{name}: "),
+                None => format!("record {number}: "),
+            };
+            for warning in &record.warnings {
+                complain("warning", &format!("{whose}{warning}"));
+            }
         }
         delivered
     }

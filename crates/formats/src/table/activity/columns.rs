@@ -49,12 +49,12 @@ pub(super) const PROCESSES: &[Field<ProcessActivity>] = &[
 ];
 
 /// Events a second. Only none is `0`.
-pub(super) fn rate(rate: f64) -> String {
+pub(crate) fn rate(rate: f64) -> String {
     if rate > 0.0 && rate < 0.5 { "<1".to_owned() } else { count(rate.round() as u64) }
 }
 
 /// A share from 0 to 1, for those that matter while they are small.
-pub(super) fn fine_percent(share: f64) -> String {
+pub(crate) fn fine_percent(share: f64) -> String {
     if share > 0.0 && share < 0.0005 {
         "<0.1%".to_owned()
     } else {

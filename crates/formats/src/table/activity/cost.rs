@@ -12,7 +12,7 @@ use crate::text::list;
 /// Under this many columns, text starts beside its label and wraps to the margin.
 const CRAMPED: usize = 60;
 
-pub(super) fn title(page: &mut Page, activity: &Activity) {
+pub(in crate::table) fn title(page: &mut Page, activity: &Activity) {
     let target = activity.target.as_ref().map(|target| format!(" of {target}"));
     let length = activity.summary.duration_ns.map(|time| match (time.0 / 6e10).round() as u64 {
         ..10 => format!(" over {time}"),
@@ -25,14 +25,19 @@ pub(super) fn title(page: &mut Page, activity: &Activity) {
     page.paragraph(Ink::Strong, "", &format!("Activity{title}"));
 }
 
-pub(super) fn write(page: &mut Page, activity: &Activity) {
+/// Each cost after its label, where it is known.
+pub(in crate::table) fn all(activity: &Activity) -> [(&'static str, Option<String>); 4] {
     let all = &activity.summary;
-    for (label, text) in [
+    [
         ("Switching", switching(activity)),
         ("Softirqs", softirqs(activity)),
         ("Run queue", run_queue(all)),
         ("Counted", counters(all)),
-    ] {
+    ]
+}
+
+pub(super) fn write(page: &mut Page, activity: &Activity) {
+    for (label, text) in all(activity) {
         match text {
             Some(text) if page.style.columns() < CRAMPED => {
                 page.paragraph(Ink::Plain, "", &format!("{label}: {text}"));

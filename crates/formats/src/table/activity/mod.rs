@@ -1,7 +1,7 @@
 //! Activity: the cost of switching, then each CPU, then the processes that switch most.
 
-mod columns;
-mod cost;
+pub(super) mod columns;
+pub(super) mod cost;
 pub(crate) mod lines;
 pub(crate) mod screen;
 

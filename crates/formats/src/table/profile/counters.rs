@@ -8,7 +8,7 @@ use crate::style::Ink;
 use crate::table::page::Page;
 use crate::text::list;
 
-pub(super) fn write(page: &mut Page, profile: &Profile) {
+pub(in crate::table) fn write(page: &mut Page, profile: &Profile) {
     let counters = &profile.counters;
     let scheduler = list([
         pair(

@@ -29,7 +29,11 @@ pub(super) fn write(page: &mut Page, profile: &Profile) {
     }
 }
 
-fn evidence(profile: &Profile, finding: &Finding, longest_word: usize) -> String {
+pub(in crate::table) fn evidence(
+    profile: &Profile,
+    finding: &Finding,
+    longest_word: usize,
+) -> String {
     let words = finding.evidence.split(' ').map(|word| shorten(word, longest_word));
     let seen = words.collect::<Vec<_>>().join(" ");
     match (&finding.site, finding.process.as_ref().filter(|_| process_count(profile) > 1)) {
@@ -40,7 +44,7 @@ fn evidence(profile: &Profile, finding: &Finding, longest_word: usize) -> String
     }
 }
 
-fn saving(profile: &Profile, finding: &Finding) -> String {
+pub(in crate::table) fn saving(profile: &Profile, finding: &Finding) -> String {
     let saving = finding.saving_ns;
     // Several threads can save more CPU time than the run lasts.
     let total = match (profile.run_ns, profile.split.cpu_ns().or(profile.counters.cpu_ns)) {

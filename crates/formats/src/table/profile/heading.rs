@@ -7,7 +7,7 @@ use crate::table::page::Page;
 use crate::target;
 use crate::text::{list, shorten};
 
-pub(super) fn write(page: &mut Page, profile: &Profile) {
+pub(in crate::table) fn write(page: &mut Page, profile: &Profile) {
     let title = shorten(&target::title(&profile.target), page.style.columns());
     page.line(&page.style.paint(Ink::Strong, &title));
     if let Some(run) = run(profile) {

@@ -1,9 +1,9 @@
 //! The bill of a program. It ends with the findings, which stay on the screen.
 
 mod calls;
-mod counters;
-mod findings;
-mod heading;
+pub(super) mod counters;
+pub(super) mod findings;
+pub(super) mod heading;
 mod list;
 mod scopes;
 mod sites;
@@ -39,7 +39,7 @@ pub(super) fn write(page: &mut Page, profile: &Profile) {
     }
 }
 
-fn caveats(page: &mut Page, profile: &Profile) {
+pub(super) fn caveats(page: &mut Page, profile: &Profile) {
     if let Some(lost @ 1..) = profile.lost {
         let lost = counted(lost, "event", "events");
         let text = format!("{lost} did not fit a map or buffer, so some figures are too low.");

@@ -57,6 +57,19 @@ pub(super) fn write(page: &mut Page, prices: &Prices, footnote: Footnote) {
     }
 }
 
+/// What the sweeps among `prices` come to, without their figures.
+pub(super) fn conclusions(prices: &[&Price]) -> Vec<String> {
+    let conclusions = |sweep: Sweep| {
+        let cells = Vec::from_iter(prices.iter().copied().filter(|price| (sweep.shows)(price)));
+        if cells.is_empty() {
+            Vec::new()
+        } else {
+            (sweep.write)(&mut Page::unwrapped(), &cells, &|_| 0)
+        }
+    };
+    SWEEPS.into_iter().flat_map(conclusions).collect()
+}
+
 /// The prices that differ only in the parameters `varied`, with the parameters that they share.
 fn groups<'a>(cells: &[&'a Price], varied: &[&str]) -> Vec<(Params, Vec<&'a Price>)> {
     let shared = |price: &Price| {

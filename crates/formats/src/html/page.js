@@ -1,0 +1,112 @@
+"use strict";
+
+const FIRST_ROWS = 12;
+const FIRST_STRIPS = 40;
+const MORE_ROWS = 500;
+const collator = new Intl.Collator("en", { numeric: true });
+
+function make(tag, properties) {
+  return Object.assign(document.createElement(tag), properties);
+}
+
+// A cell without a figure comes last in either direction.
+function sorted(rows, heading, direction) {
+  const isNumeric = heading.classList.contains("n");
+  const keyed = rows.map((row) => {
+    const cell = row.cells[heading.cellIndex];
+    const key = isNumeric ? cell.dataset.key : cell.textContent;
+    return { row, key, isMissing: !key };
+  });
+  const compare = isNumeric ? (a, b) => Number(a) - Number(b) : collator.compare;
+  keyed.sort((a, b) => (a.isMissing || b.isMissing
+    ? a.isMissing - b.isMissing
+    : direction * compare(a.key, b.key)));
+  return keyed.map(({ row }) => row);
+}
+
+function addSorting(table, view) {
+  const headings = [...table.tHead.rows[0].cells];
+  for (const heading of headings.filter((it) => !it.classList.contains("mark"))) {
+    const button = make("button", { type: "button", textContent: heading.textContent });
+    heading.replaceChildren(button);
+    button.addEventListener("click", () => {
+      const before = heading.getAttribute("aria-sort");
+      const descends = before ? before === "ascending" : heading.classList.contains("n");
+      headings.forEach((it) => it.removeAttribute("aria-sort"));
+      heading.setAttribute("aria-sort", descends ? "descending" : "ascending");
+      view.rows = sorted(view.rows, heading, descends ? -1 : 1);
+      view.show();
+    });
+  }
+}
+
+// Only the rows on show are in the page, which keeps a table of thousands quick.
+function addFolding(table, view) {
+  const name = table.parentElement.getAttribute("aria-label");
+  const filter = make("input", { type: "search", name: "filter", placeholder: "Filter" });
+  filter.setAttribute("aria-label", `Filter: ${name}`);
+  const more = make("button", { type: "button" });
+  const status = make("output");
+  const tools = make("div", { className: "tools" });
+  tools.append(filter, more, status);
+  table.parentElement.after(tools);
+  let limit = table.dataset.sides ? FIRST_STRIPS : FIRST_ROWS;
+  view.show = () => {
+    const wanted = filter.value.trim().toLowerCase();
+    const rows = view.rows.filter((row) => row.textContent.toLowerCase().includes(wanted));
+    table.tBodies[0].replaceChildren(...rows.slice(0, limit));
+    const shown = Math.min(limit, rows.length);
+    status.value = `${shown.toLocaleString("en")} of ${rows.length.toLocaleString("en")} rows`;
+    more.hidden = shown === rows.length;
+    more.textContent = rows.length - shown > MORE_ROWS ? `Show ${MORE_ROWS} more` : "Show all";
+  };
+  filter.addEventListener("input", view.show);
+  more.addEventListener("click", () => {
+    limit += MORE_ROWS;
+    view.show();
+  });
+  view.show();
+  table.classList.remove("folded");
+}
+
+// Names the host under the pointer or the finger.
+function addReadout(table) {
+  const sides = JSON.parse(table.dataset.sides);
+  const tip = make("div", { className: "tip", hidden: true });
+  document.body.append(tip);
+  const point = (event) => {
+    const strip = event.target.closest(".strip");
+    tip.hidden = !strip;
+    if (!strip) {
+      return;
+    }
+    const cells = strip.dataset.cells.split(" ");
+    const box = strip.getBoundingClientRect();
+    const at = Math.floor((event.clientX - box.left) / box.width * cells.length);
+    const [side, ratio] = (cells[at] || "").split(":");
+    tip.textContent = ratio ? `${sides[side]}: ${ratio}` : "no figure";
+    const left = Math.min(event.clientX + 12, document.documentElement.clientWidth - tip.offsetWidth);
+    Object.assign(tip.style, { left: `${left}px`, top: `${event.clientY + 16}px` });
+  };
+  const hide = () => {
+    tip.hidden = true;
+  };
+  table.addEventListener("pointermove", point);
+  table.addEventListener("pointerdown", point);
+  table.addEventListener("mouseleave", hide);
+  window.addEventListener("scroll", hide, { passive: true });
+}
+
+for (const table of document.querySelectorAll("table")) {
+  const body = table.tBodies[0];
+  const view = { rows: [...body.rows], show: () => body.replaceChildren(...view.rows) };
+  if (view.rows.length > 1) {
+    addSorting(table, view);
+  }
+  if (table.classList.contains("folded")) {
+    addFolding(table, view);
+  }
+  if (table.dataset.sides) {
+    addReadout(table);
+  }
+}
