@@ -126,7 +126,7 @@ pub struct Price {
     /// Instructions in user space for each byte of a file, less those of the empty loop.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions_per_op: Option<f64>,
-    /// Whether this is the smallest buffer of its sweep that no larger one beats by a tenth.
+    /// Whether this is the smallest buffer of its sweep that the next sizes do not beat by a tenth.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub knee: Option<bool>,
     /// One way of a system call before and after correction. `low_ns` and `high_ns` then bound it.

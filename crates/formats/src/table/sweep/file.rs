@@ -98,7 +98,7 @@ fn knee(measured: &[&Price]) -> Option<String> {
     let (smallest, largest) = (buffer(measured.first()?)?, buffer(measured.last()?)?);
     match measured.iter().find(|price| price.knee == Some(true)) {
         Some(knee) => Some(format!(
-            "A buffer of {} (*) is enough: no larger one saves a tenth of the time.",
+            "A buffer of {} (*) is enough: the next sizes save under a tenth.",
             size(buffer(knee)?)
         )),
         None => (largest / 2 >= smallest)

@@ -1,22 +1,25 @@
 //! Finds the buffer size past which a larger one stops paying.
 
 use ktoll_record::Price;
+use ktoll_record::stats::median;
 
 use super::BUFFER;
 
 /// A saving under this share of the time is not worth a larger buffer, and is near the noise.
 const WORTHWHILE: f64 = 0.10;
+/// Each size has a file of its own, whose pages may fall luckily, so no single one decides.
+const SIZES_COMPARED: usize = 3;
 
-/// Marks the smallest size that no larger one beats by much. The largest has nothing to show that.
+/// Marks the smallest size that the next ones do not beat by much. The largest cannot show that.
 pub fn mark_knee(prices: &mut [Price]) {
     let point = |price: &Price| Some((price.params.number("bytes")?, price.ns?));
     let mut sweep: Vec<_> = prices.iter_mut().filter(|price| price.case == BUFFER).collect();
-    let points: Vec<_> = sweep.iter().filter_map(|price| point(price)).collect();
+    let mut points: Vec<_> = sweep.iter().filter_map(|price| point(price)).collect();
+    points.sort_by_key(|(size, _)| *size);
     let is_enough = |&&(size, time): &&(u64, _)| {
-        let larger = || points.iter().filter(|(other, _)| *other > size);
         // Sizes close together cost much the same anywhere on the curve.
-        larger().any(|(other, _)| *other >= 2 * size)
-            && larger().all(|&(_, other)| other / time > 1.0 - WORTHWHILE)
+        let next = points.iter().filter(|(other, _)| *other >= 2 * size).take(SIZES_COMPARED);
+        median(next.map(|&(_, other)| other / time)).is_some_and(|share| share > 1.0 - WORTHWHILE)
     };
     let knee = points.iter().filter(is_enough).map(|(size, _)| *size).min();
     for price in sweep.iter_mut().filter(|price| price.ns.is_some()) {
@@ -43,9 +46,14 @@ mod tests {
     }
 
     #[test]
-    fn it_is_the_smallest_size_that_no_larger_one_beats_by_a_tenth() {
+    fn it_is_the_smallest_size_that_the_next_ones_do_not_beat_by_a_tenth() {
         assert_eq!(knee(&[(1, 400.0), (4, 12.0), (8, 10.5), (16, 10.0), (32, 14.0)]), Some(8));
         assert_eq!(knee(&[(1, 20.0), (2, 20.0), (4, 10.0), (8, 10.0)]), Some(4));
+    }
+
+    #[test]
+    fn one_lucky_size_does_not_hide_it() {
+        assert_eq!(knee(&[(1, 14.0), (2, 11.1), (4, 11.0), (8, 11.0), (16, 9.3)]), Some(2));
     }
 
     #[test]
