@@ -24,6 +24,7 @@ Examples:
   ktoll explain                 Why the prices are what they are
   ktoll watch                   Switches and interrupts, live
   ktoll report strace.txt       A saved record or another tool's output, priced
+  ktoll compare a.json b.json   What differs between two records
   ktoll profile -- make -j4     What a command pays, and what to fix";
 
 /// The status of a command that did its work.

@@ -1,6 +1,7 @@
 //! Benchmarks of ktoll against its targets. Peers run in turn with it, so both see the same drift.
 
 mod batch;
+mod compare;
 mod explain;
 mod measure;
 mod measure_all;

@@ -97,6 +97,20 @@ const PARTS: &[Part] = &[
         needs: "cc:gcc vmstat:procps",
         run: super::watch::run,
     },
+    Part {
+        name: "compare.gate",
+        about: "How often the gate fails, on reruns and under a costly seccomp filter",
+        runs: 15,
+        needs: "cc:gcc",
+        run: super::compare::gate::run,
+    },
+    Part {
+        name: "compare.fleet",
+        about: "Time and memory for 1,000 and 10,000 hosts, with the page",
+        runs: 3,
+        needs: "",
+        run: super::compare::fleet::run,
+    },
 ];
 
 impl Part {

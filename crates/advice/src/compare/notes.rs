@@ -20,6 +20,7 @@ pub fn write(all: &Comparison, layout: &Layout) -> Vec<String> {
     if layout.is_lone_fleet {
         notes.push("Each host is compared with the median of them all.".to_owned());
     }
+    notes.extend(basis(all));
     notes.extend(clock(all));
     notes.extend(apart(all));
     notes.extend(marks(all, layout));
@@ -49,14 +50,26 @@ fn list(names: Vec<&str>) -> Option<String> {
     })
 }
 
+/// Why a ratio or a verdict may not be what the two figures beside it suggest.
+fn basis(all: &Comparison) -> Option<String> {
+    let note = match all.of {
+        Subject::Prices if all.sides.iter().any(|side| side.clock_ratio.is_some()) => {
+            "On one host, ratios come from `relative`, which leaves out clock speed and \
+             neighbours. The times are medians, which include both."
+        }
+        Subject::Profile => "A change under 1% of the whole, 2 ms or 10 calls counts as the same.",
+        _ => return None,
+    };
+    Some(note.to_owned())
+}
+
 fn clock(all: &Comparison) -> Option<String> {
     let change = |side: &Side| Some(side.clock_ratio? - 1.0).filter(|it| it.abs() >= CLOCK_CHANGE);
     let who = names(&all.sides, |at| change(&all.sides[at]).is_some())?;
     let changes: Vec<_> = all.sides.iter().filter_map(change).collect();
     let largest = changes.iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs()))?;
     Some(format!(
-        "The clock of {who} ran {}{:.0}% {} than before. The times include that; the ratios and \
-         verdicts leave it out.",
+        "The clock of {who} ran {}{:.0}% {} than before, which the ratios leave out.",
         if changes.len() > 1 { "up to " } else { "" },
         largest.abs() * 100.0,
         if largest > 0.0 { "faster" } else { "slower" },
@@ -71,9 +84,10 @@ fn apart(all: &Comparison) -> Option<String> {
 fn marks(all: &Comparison, layout: &Layout) -> Vec<String> {
     let mut marked: BTreeMap<(&str, String), Vec<&str>> = BTreeMap::new();
     for side in (!layout.is_lone_fleet).then_some(&all.old).into_iter().chain(&all.sides) {
-        let imported = side.imported.iter().map(|tool| {
-            ("Imported figures", format!("{tool} measures in its own way, and gives no range"))
-        });
+        let imported = side
+            .imported
+            .iter()
+            .map(|tool| ("Imported figures", format!("{tool} measures in its own way")));
         let emulated = side.emulator.iter().map(|name| {
             ("Emulated figures", format!("times under {name} say little about the hardware"))
         });

@@ -9,19 +9,27 @@ use super::run::{Figure, Key};
 /// How far `relative` moves between runs.
 const STEADY: f64 = 1.05;
 /// The same for hand-offs, faults and real work, which depend on the caches too.
-const FAIRLY_STEADY: f64 = 1.07;
+const FAIRLY_STEADY: f64 = 1.08;
+/// A whole run can pass in one state of the host, which its range then cannot show.
+const UNSEEN: f64 = 1.15;
 /// For a time that comes with no range. Other tools' figures vary by about 8%.
 const NO_RANGE: f64 = 1.2;
-/// For prices that luck decides, and that can stay lucky for a whole run.
-const WAYWARD: f64 = 1.5;
-/// Under this, a price depends on where its code and data happen to lie.
+/// The scheduler may keep two tasks on one CPU for a whole run, or apart.
+const ANY_CPU: f64 = 2.5;
+/// A hypervisor chooses how far apart two CPUs are.
+const ACROSS_CPUS: f64 = 1.75;
+/// A tiny price depends on where its code and data happen to lie.
+const TINY: f64 = 1.5;
 const TINY_NS: f64 = 10.0;
 
 pub fn figures(prices: &Prices) -> Vec<Figure> {
     let figure = |price: &Price| {
+        // An upper bound is no match for a measurement.
+        let is_bound = price.softirq.as_ref().is_some_and(|softirq| softirq.estimated);
+        let params = price.params.clone();
         let key = Key {
             case: price.case.clone(),
-            params: price.params.clone(),
+            params: if is_bound { params.with("figure", "estimate") } else { params },
             unit: Unit::Ns,
             per: price.per.clone(),
             // The controls never enter the kernel. They are there to give a scale.
@@ -42,14 +50,14 @@ fn reading(price: &Price) -> Option<Reading> {
     let range = price.low_ns.zip(price.high_ns);
     let range = range.filter(|(low, high)| low.0 > 0.0 && low.0 <= ns && ns <= high.0);
     let mut drift = range.map_or(Drift::even(NO_RANGE), |(low, high)| Drift {
-        down: (ns / low.0).ln(),
-        up: (high.0 / ns).ln(),
+        down: (ns / low.0).ln().hypot(UNSEEN.ln()),
+        up: (high.0 / ns).ln().hypot(UNSEEN.ln()),
     });
     let is_plain = ["clock", "libc", "syscall"].contains(&price.family());
     let mut steady = Drift::even(if is_plain { STEADY } else { FAIRLY_STEADY });
-    if is_wayward(price, ns) {
-        drift = drift.at_least(WAYWARD);
-        steady = steady.at_least(WAYWARD);
+    if let Some(luck) = luck(price, ns) {
+        drift = drift.at_least(luck);
+        steady = steady.at_least(luck);
     }
     // A timer does not follow the processor's clock.
     let sleeps = price.family() == "sleep" && price.switches_per_op.is_some_and(|it| it > 0.5);
@@ -57,10 +65,12 @@ fn reading(price: &Price) -> Option<Reading> {
     Some(Reading { value: ns, drift, relative: relative.map(|it| (it, steady)), trifle: 0.0 })
 }
 
-/// The scheduler and the hypervisor choose how far apart two tasks are.
-fn is_wayward(price: &Price, ns: f64) -> bool {
-    let is_tiny = ns < TINY_NS && price.per.as_deref() != Some("byte");
-    is_tiny
-        || price.params.text("placement").is_some_and(|placement| placement != "same-cpu")
-        || price.cross_cpu_share.is_some_and(|share| share > 0.0)
+/// The drift of a price that luck decides, where the luck can last for a whole run.
+fn luck(price: &Price, ns: f64) -> Option<f64> {
+    match price.params.text("placement") {
+        Some("any") => Some(ANY_CPU),
+        Some(placement) if placement != "same-cpu" => Some(ACROSS_CPUS),
+        _ if price.cross_cpu_share.is_some_and(|share| share > 0.0) => Some(ACROSS_CPUS),
+        _ => (ns < TINY_NS && price.per.as_deref() != Some("byte")).then_some(TINY),
+    }
 }

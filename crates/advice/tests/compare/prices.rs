@@ -2,7 +2,7 @@
 
 use ktoll_advice::compare::CompareError;
 use ktoll_record::comparison::Verdict::{Faster, Same, Slower, Unsure};
-use ktoll_record::{Body, Params, Price, Record, Source, Status};
+use ktoll_record::{Body, Params, Price, Record, Softirq, Source, Status};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -93,6 +93,16 @@ fn a_gate_with_nothing_to_judge_on_any_side_is_an_error() {
     assert!(notes(&gated(&[&old, &other], None).unwrap(), "nothing to compare"));
     let per_byte = [edit(old[0].clone(), |price| price.per = Some("byte".into()))];
     assert!(gated(&[&old, &per_byte], Some(0.1)).is_err());
+}
+
+#[test]
+fn an_upper_bound_is_not_compared_with_a_measurement() {
+    let softirq = |estimated| {
+        let how = |it: &mut Price| it.softirq = Some(Softirq { estimated, ..Softirq::default() });
+        [edit(list("a", &[("softirq.net-rx", 2e3)]), how)]
+    };
+    let all = gated(&[&softirq(false), &softirq(true)], None).unwrap();
+    assert_eq!(Vec::from_iter(all.rows.iter().map(|row| row.ratio)), [None, None]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The subcommands, one to a file.
 
+mod compare;
 mod explain;
 mod measure;
 mod profile;
@@ -23,6 +24,8 @@ pub enum Command {
     Watch(watch::Args),
     /// Show saved records, and price the output of strace -c, perf stat, vmstat and others
     Report(report::Args),
+    /// Compare hosts, kernels or versions of a program, and fail on a regression
+    Compare(compare::Args),
 }
 
 impl Command {
@@ -30,6 +33,7 @@ impl Command {
     pub fn run(self, command_line: Vec<String>, inherited: Inherited) -> Result<u8> {
         match self {
             Self::Measure(args) => measure::run(args, command_line),
+            Self::Compare(args) => compare::run(args, command_line),
             Self::Explain(args) => explain::run(args, command_line),
             Self::Profile(args) => profile::run(args, command_line, inherited),
             Self::Report(args) => report::run(args),

@@ -23,6 +23,8 @@ const HEADINGS: [Heading; 9] = [
     ("outliers", 1, true),
     ("missing", 3, true),
 ];
+const OLD: usize = 0;
+const MEDIAN: usize = 1;
 /// How many of a host's odd rows, or of a row's reasons, are named.
 const EXAMPLES: usize = 2;
 
@@ -41,7 +43,11 @@ pub(super) fn about(all: &Comparison) -> String {
 }
 
 pub(super) fn write(page: &mut Page, all: &Comparison) {
-    let lines: Vec<_> = all.rows.iter().map(|row| line(row, all.sides.len())).collect();
+    let mut lines: Vec<_> = all.rows.iter().map(|row| line(row, all.sides.len())).collect();
+    // A fleet that is compared with itself has its own medians as the old side.
+    if lines.iter().all(|line| line.cells[OLD] == line.cells[MEDIAN]) {
+        lines.iter_mut().for_each(|line| line.cells[OLD].clear());
+    }
     cells::tabulate(page, "", HEADINGS, &lines);
     page.gap();
     outliers(page, all);

@@ -1,0 +1,142 @@
+//! `ktoll compare`: hosts, kernels or versions of a program, side by side.
+
+mod folder;
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueHint;
+use ktoll_advice::compare::{Comparer, Place};
+use ktoll_formats::{Kind, gate_failures};
+use ktoll_record::{Body, Host, Record, Warning};
+
+use crate::appraiser::{Appraiser, PriceArgs};
+use crate::input;
+use crate::output::{Output, OutputArgs, Stream, complain, formats_for};
+
+/// The status when the gate fails.
+const REGRESSION: u8 = 1;
+
+const EXAMPLES: &str = "\
+Takes price lists, profiles or records of activity, and other tools' output as `ktoll report` does.
+In a folder, the records of one host are runs of one side, and sharpen its verdicts. A host that is
+in OLD too is compared with its own old runs, and any other with the median of OLD.
+
+Examples:
+  ktoll compare before.json after.json              Did the kernel upgrade cost us?
+  ktoll compare m6i.json m7a.json m7g.json          Which instance type is best?
+  ktoll compare slow.json fixed.json                Two profiles: what did the fix save?
+  ktoll compare main/ branch/ --fail-above 10%      A gate for CI, with several runs a side
+  ktoll compare fleet/ -o fleet.html                Each host against the fleet, with outliers";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES, mut_arg("format", formats_for(Kind::Comparison)))]
+pub struct Args {
+    /// The file or folder to compare with; - is standard input
+    #[arg(value_hint = ValueHint::AnyPath)]
+    old: PathBuf,
+
+    /// The files or folders to judge [default: each host in OLD]
+    #[arg(value_hint = ValueHint::AnyPath)]
+    new: Vec<PathBuf>,
+
+    /// Exit with 1 if a figure is surely worse, and by more than this, such as 10%
+    #[arg(long, value_name = "PERCENT", value_parser = share, allow_hyphen_values = true)]
+    fail_above: Option<f64>,
+
+    /// How many calls, outliers and values of a fact the table lists
+    #[arg(long, value_name = "N|all", value_parser = super::profile::rows, allow_negative_numbers = true)]
+    top: Option<NonZeroUsize>,
+
+    #[command(flatten)]
+    prices: PriceArgs,
+
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+/// The sign is required, as 0.1 could mean 10% or a tenth of one.
+fn share(text: &str) -> Result<f64> {
+    let percent = text.trim().strip_suffix('%').and_then(|it| it.trim().parse::<f64>().ok());
+    let percent = percent.filter(|percent| percent.is_finite() && *percent >= 0.0);
+    Ok(percent.context("expected a percentage from 0% up, with its sign, such as 10%")? / 100.0)
+}
+
+/// Where a record was read from.
+struct Origin {
+    input: usize,
+    path: String,
+    file: String,
+}
+
+impl Origin {
+    fn place(&self) -> Place<'_> {
+        Place { input: self.input, path: &self.path, file: &self.file }
+    }
+}
+
+pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
+    let paths: Vec<&Path> = [&args.old].into_iter().chain(&args.new).map(|it| &**it).collect();
+    let from_stdin = paths.iter().copied().chain(args.prices.path()).filter(|path| *path == "-");
+    ensure!(from_stdin.count() < 2, "standard input can be read only once");
+    let output = Output::prepare(args.output, Stream::Stdout, Kind::Comparison)?.top(args.top);
+    let (comparer, host) = read(&paths, Appraiser::prepare(&args.prices)?)?;
+    let comparison = comparer.finish(args.fail_above)?;
+    let failures = gate_failures(&comparison);
+    let body = Body::Comparison(Box::new(comparison));
+    output.record(&Record::new(host, SystemTime::now(), command_line, body))?;
+    if failures.is_empty() {
+        return Ok(crate::DONE);
+    }
+    // A table names them itself, but a log may have only stderr.
+    if output.format().name() != "table" || !Stream::Stdout.is_terminal() {
+        complain("regression", &failures.join("; "));
+    }
+    Ok(REGRESSION)
+}
+
+/// Every record, and the host of the first old one.
+fn read(paths: &[&Path], mut appraiser: Appraiser) -> Result<(Comparer, Host)> {
+    let (mut comparer, mut host) = (Comparer::default(), None);
+    // Only these may need prices. Price lists go in at once, so that a fleet is never all in memory.
+    let (mut origins, mut waiting) = (Vec::new(), Vec::new());
+    for (input, &path) in paths.iter().enumerate() {
+        let (is_folder, mut found) = (path != "-" && path.is_dir(), 0);
+        for file in if is_folder { folder::files(path)? } else { vec![path.to_owned()] } {
+            for record in input::records(&file)? {
+                // An earlier result may have been saved beside its inputs.
+                if is_folder && record.comparison().is_some() {
+                    continue;
+                }
+                found += 1;
+                host.get_or_insert_with(|| record.host.clone());
+                let doubts = record.warnings.iter().filter(|it| is_about_the_text(&record, it));
+                doubts.for_each(|warning| complain("warning", &warning.to_string()));
+                let origin = Origin { input, path: name(path), file: name(&file) };
+                if record.profile().is_some() || record.activity().is_some() {
+                    origins.push(origin);
+                    waiting.push(record);
+                } else {
+                    comparer.add(origin.place(), &record)?;
+                }
+            }
+        }
+        ensure!(found > 0, "{} holds no record to compare", input::name(path));
+    }
+    appraiser.price_all(&mut waiting)?;
+    for (origin, record) in origins.iter().zip(waiting) {
+        comparer.add(origin.place(), &record)?;
+    }
+    Ok((comparer, host.unwrap_or_default()))
+}
+
+/// Such a warning has a line to look at. The others become notes, which a fleet's hosts share.
+fn is_about_the_text(record: &Record, warning: &Warning) -> bool {
+    record.source.is_some() || warning.warning == "cut-off"
+}
+
+fn name(path: &Path) -> String {
+    if path == "-" { input::name(path) } else { path.display().to_string() }
+}

@@ -1,0 +1,4 @@
+//! The targets of `ktoll compare`.
+
+pub mod fleet;
+pub mod gate;
