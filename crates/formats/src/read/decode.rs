@@ -19,7 +19,8 @@ const SIGNATURES: &[(&[u8], &str)] = &[
 /// How much of the start is searched for the zero bytes of UTF-16.
 const PROBE_BYTES: usize = 512;
 
-pub(super) fn text(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
+/// Decodes UTF-8, UTF-16, UTF-32 or Latin-1, and refuses the usual kinds of binary file.
+pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
     if let Some((_, what)) = SIGNATURES.iter().find(|(start, _)| bytes.starts_with(start)) {
         return Err(ReadError::Binary(what));
     }

@@ -17,6 +17,7 @@ mod vmstat;
 
 use ktoll_record::Record;
 
+pub use self::decode::text;
 pub use self::error::ReadError;
 use self::import::Found;
 use self::line::Line;
