@@ -140,3 +140,25 @@ fn bad_input_is_named_and_prints_nothing() {
         assert!(status == 2 && out.is_empty() && err.contains(cause), "{args:?}: {out}{err}");
     }
 }
+
+#[test]
+fn several_records_make_one_document_in_each_file() {
+    let (folder, strace) = (folder(), input("strace-new-total.txt"));
+    let saves = ["all.html", "all.md", "all.prom", "all.bmf.json", "all.json"].map(|it| ["-o", it]);
+    let args = [&["db1.json", &strace, "--prices", "db1.json"][..], &saves.concat()].concat();
+    let printed = report(&folder, &args);
+    assert_eq!([&printed[0]["kind"], &printed[1]["kind"]], ["prices", "profile"]);
+    assert_eq!(report(&folder, &["all.json"]), printed);
+    for (file, texts) in [
+        ("all.html", ["<!doctype html>", "Prices on db1", "Worth fixing"]),
+        ("all.md", ["## Prices on db1", "## Profile", "Imported from strace"]),
+        ("all.prom", ["ktoll_price_seconds{host=\"db1\"", "ktoll_profile_calls{", "# TYPE"]),
+        ("all.bmf.json", ["db1/syscall.getuid", "profile.calls/read", "latency"]),
+    ] {
+        let saved = fs::read_to_string(folder.path().join(file)).unwrap();
+        assert!(texts.iter().all(|text| saved.contains(text)), "{saved}");
+    }
+    let (status, out, err) =
+        run(folder.path(), &["report", &strace, "db1.json", "-o", "a.svg"], "");
+    assert!(status == 2 && out.is_empty() && err.contains("no format for a price list"), "{err}");
+}

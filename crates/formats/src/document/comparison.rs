@@ -20,9 +20,11 @@ const MOST_NAMES: usize = 3;
 const MOST_VALUES: usize = 5;
 
 pub(super) fn title(comparison: &Comparison) -> String {
+    let is_one_host = comparison.sides.windows(2).all(|pair| pair[0].host == pair[1].host);
+    let noun = if is_one_host { "runs" } else { "hosts" };
     match &comparison.sides[..] {
         [side] => format!("{} against {}", side.name, comparison.old.name),
-        sides => format!("{} hosts or runs against {}", count(sides.len()), comparison.old.name),
+        sides => format!("{} {noun} against {}", count(sides.len()), comparison.old.name),
     }
 }
 
@@ -39,15 +41,18 @@ pub(super) fn write(part: &mut Part, comparison: &Comparison) {
             "Figures compared",
             Some(count(with(&|row| row.cells.ratios.iter().any(Option::is_some)))),
         ),
-        ("With a rise", verdicts(Verdict::Slower)),
-        ("With a fall", verdicts(Verdict::Faster)),
+        ("Clearly higher", verdicts(Verdict::Slower)),
+        ("Clearly lower", verdicts(Verdict::Faster)),
         ("Outliers", (comparison.sides.len() >= 5).then(|| count(outliers))),
     ]);
     part.points(Vec::from_iter(odd_ones(comparison)));
     part.notes(&comparison.notes);
     part.section("Predicted and real savings", |part| part.table(savings(comparison)));
     match comparison.sides.len() {
-        1 => part.section("Changes", |part| pair(part, comparison)),
+        1 => {
+            part.section("Changes", |part| pair(part, comparison));
+            part.section("Not compared", |part| part.table(not_compared(comparison)));
+        }
         _ => part.section("Heat map", |part| heat_map(part, comparison)),
     }
     part.section("Outliers", |part| self::outliers(part, comparison, outliers));
@@ -107,8 +112,23 @@ fn coloured(cell: &comparison::Cell) -> Cell {
     Cell { heat: Heat::of(cell), ..times(cell.ratio) }
 }
 
+fn is_compared(cell: &comparison::Cell) -> bool {
+    cell.ratio.is_some() || cell.verdict.is_some()
+}
+
+fn not_compared(comparison: &Comparison) -> Table {
+    let rows = Vec::from_iter(comparison.rows.iter().filter(|row| !is_compared(&row.cell(0))));
+    Table::of("Not compared", &rows)
+        .column("figure", |row| Cell::text(row.label()))
+        .column("old", |row| value(row, row.cell(0).old))
+        .column("new", |row| value(row, row.cell(0).value))
+        .column("reason", |row| Cell::maybe(row.gap(0).or(row.old_reason.as_deref())))
+        .ranked()
+}
+
 fn pair(part: &mut Part, comparison: &Comparison) {
-    let mut rows = Vec::from_iter(comparison.rows.iter().map(|row| (row, row.cell(0))));
+    let rows = comparison.rows.iter().map(|row| (row, row.cell(0)));
+    let mut rows = Vec::from_iter(rows.filter(|(_, cell)| is_compared(cell)));
     rows.sort_by_key(|(_, cell)| !matches!(cell.verdict, Some(Verdict::Slower | Verdict::Faster)));
     // One wild ratio must not squeeze the others together.
     let ratios = rows.iter().filter_map(|(_, cell)| cell.ratio).map(|it| it.clamp(0.1, 10.0));
@@ -116,10 +136,7 @@ fn pair(part: &mut Part, comparison: &Comparison) {
     let table = Table::of("Changes", &rows)
         .column("figure", |(row, _)| Cell::text(row.label()))
         .column("ratio", |(_, cell)| coloured(cell))
-        .column("verdict", |(row, cell)| {
-            let gap = row.gap(0).or(row.old_reason.as_deref());
-            Cell::maybe(cell.verdict.map(|verdict| verdict.word(row.unit)).or(gap))
-        })
+        .column("verdict", |(row, cell)| Cell::maybe(cell.verdict.map(|it| it.word(row.unit))))
         .plot("new over old", Some(scale), |(_, cell)| {
             let colour = match cell.verdict {
                 Some(Verdict::Faster) => 0,
