@@ -7,14 +7,19 @@ say() {
     printf '\n@ktoll@ %s\n' "$*"
 }
 
-clean_up() {
-    trap '' HUP INT TERM PIPE
-    for process in $watcher $worker; do
-        kill "$process" && wait "$process"
-    done 2>/dev/null
+remove_folder() {
     cd / || :
     [ -z "$folder" ] || rm -rf "$folder"
-    watcher='' worker='' folder=''
+    folder=''
+}
+
+clean_up() {
+    trap '' HUP INT TERM PIPE
+    [ -z "$worker" ] || { kill "$worker" && wait "$worker"; } 2>/dev/null
+    # A shell that has only just forked may swallow any other signal.
+    [ -z "$watcher" ] || { kill -KILL "$watcher" && wait "$watcher"; } 2>/dev/null
+    watcher='' worker=''
+    remove_folder
 }
 
 finish() {
@@ -32,7 +37,7 @@ enter_folder() {
         if cd "$folder" && has_room "$1" && echo '#!/bin/sh' >probe && chmod 700 probe && ./probe; then
             return
         fi 2>/dev/null
-        clean_up
+        remove_folder
     done
     finish no-folder
 }
@@ -106,7 +111,7 @@ main() {
     say measuring
     start "$seconds" "$@"
     # The input ends when the connection does.
-    { read -r _ <&3; kill "$worker"; } >/dev/null 2>&1 &
+    { read -r _ <&3; while kill "$worker"; do sleep 1; done; } >/dev/null 2>&1 &
     watcher=$!
     await
     finish ended "$?"

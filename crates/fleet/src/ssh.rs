@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{
-    Pid, Signal, WaitId, WaitIdOptions, getpid, getppid, kill_process_group,
+    Pid, Signal, WaitId, WaitIdOptions, WaitIdStatus, getpid, getppid, kill_process_group,
     set_parent_process_death_signal, setsid, waitid,
 };
 
@@ -85,16 +85,19 @@ impl Ssh {
         command.spawn().map(Self)
     }
 
-    /// Leaves the process unreaped, so that its number still names its group.
     pub fn has_ended(&self) -> bool {
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        !matches!(waitid(WaitId::Pid(Pid::from_child(&self.0)), options), Ok(None))
+        !matches!(self.peek(), Ok(None))
     }
 
     /// The exit status: the remote command's, or 255 if ssh itself failed.
     pub fn status(&self) -> Option<i32> {
+        self.peek().ok()??.exit_status()
+    }
+
+    /// Leaves the process unreaped, so that its number still names its group.
+    fn peek(&self) -> rustix::io::Result<Option<WaitIdStatus>> {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        waitid(WaitId::Pid(Pid::from_child(&self.0)), options).ok()??.exit_status()
+        waitid(WaitId::Pid(Pid::from_child(&self.0)), options)
     }
 }
 

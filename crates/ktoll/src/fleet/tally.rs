@@ -124,7 +124,7 @@ impl<'a> Tally<'a> {
         if recorded > 0 {
             lines.push("Next:".to_owned());
             lines.extend((recorded > 1).then(|| format!("  ktoll compare {folder}")));
-            lines.push(format!("  ktoll report {folder} -o fleet.html"));
+            lines.push(format!("  ktoll report {folder}/*.json -o fleet.html"));
         }
         lines.iter().map(|line| printable(line) + "\n").collect()
     }
