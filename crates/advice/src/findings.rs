@@ -2,7 +2,10 @@
 
 mod bill;
 mod calls;
+mod induced;
+mod no_rewrite;
 mod prediction;
+mod programs;
 mod selection;
 mod transfers;
 mod waste;
@@ -53,6 +56,7 @@ const RULES: &[(&str, Rule)] = &[
 /// What is worth fixing in a profile, the largest saving first. A healthy program gets nothing.
 pub fn findings(profile: &Profile) -> Vec<Finding> {
     let mut bill = Bill::new(profile);
+    bill.claim(&induced::calls(&bill));
     let mut findings = Vec::new();
     for (rule, find) in RULES {
         findings.extend(find(&bill).and_then(|waste| waste.settle(rule, &mut bill)));

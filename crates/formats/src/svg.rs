@@ -23,7 +23,7 @@ fn write(records: &[Record], _: &Style) -> String {
     let (width, mut height) = (WIDTH + 2 * MARGIN, 0);
     let (mut titles, mut graphs) = (Vec::new(), String::new());
     for profile in records.iter().filter_map(Record::profile) {
-        let title = markup(&shorten(&target::title(&profile.target), TITLE_COLUMNS));
+        let title = markup(&shorten(&target::title(profile), TITLE_COLUMNS));
         graphs += &format!(
             "<text x=\"{MARGIN}\" y=\"{}\" font-family=\"monospace\" font-size=\"16\" \
              font-weight=\"bold\" fill=\"currentColor\">{title}</text>\n",

@@ -1,16 +1,20 @@
 //! What a profile is of, in words.
 
-use ktoll_record::Target;
+use ktoll_record::Profile;
 
 /// A title, which may be long and is not yet printable.
-pub(crate) fn title(target: &Target) -> String {
+pub(crate) fn title(profile: &Profile) -> String {
+    let target = &profile.target;
     match (&target.command, &target.cgroup, target.pid) {
         (Some(words), ..) if !words.is_empty() => {
             let words: Vec<_> = words.iter().map(|word| quoted(word)).collect();
             format!("Profile of {}", words.join(" "))
         }
         (_, Some(cgroup), _) => format!("Profile of cgroup {cgroup}"),
-        (_, _, Some(pid)) => format!("Profile of process {pid}"),
+        (_, _, Some(pid)) => match profile.processes.iter().find(|it| it.pid == Some(pid)) {
+            Some(process) => format!("Profile of process {pid} ({})", process.name),
+            None => format!("Profile of process {pid}"),
+        },
         _ => "Profile".to_owned(),
     }
 }

@@ -5,7 +5,9 @@ use std::os::fd::AsFd;
 
 use ktoll_host::{Count, Counted, ProcessorCounter};
 use ktoll_record::Profile;
+use rustix::process::{Resource, getrlimit};
 
+use crate::proc::Status;
 use crate::{Subject, cgroup};
 
 pub struct Hardware(io::Result<[ProcessorCounter; 2]>);
@@ -15,6 +17,11 @@ impl Hardware {
         // A filter may kill on perf_event_open, and those of containers deny it.
         if ktoll_host::under_seccomp() == Some(true) {
             return Self(Err(io::Error::other("ktoll runs under a seccomp filter")));
+        }
+        if matches!(subject, Subject::Process(pid) if would_starve_the_tracer(*pid)) {
+            let why =
+                "the process has too many threads for ktoll's limit on open files (ulimit -n)";
+            return Self(Err(io::Error::other(why)));
         }
         let both = |counted| {
             let start = |count| ProcessorCounter::start(count, counted);
@@ -35,6 +42,12 @@ impl Hardware {
             self.0.and_then(|[instructions, cycles]| Ok((instructions.read()?, cycles.read()?))),
         )
     }
+}
+
+/// Each thread's two counters take a descriptor each, and the tracer needs its own to read `/proc`.
+fn would_starve_the_tracer(pid: u32) -> bool {
+    let threads = Status::read(pid).and_then(|status| status.get::<u64>("Threads"));
+    threads.zip(getrlimit(Resource::Nofile).current).is_some_and(|(all, limit)| 4 * all > limit)
 }
 
 pub struct Readings(io::Result<(u64, u64)>);

@@ -3,7 +3,7 @@
 
 mod program;
 
-pub use program::is_script;
+pub use program::{is_script, resolve};
 
 use std::ffi::{CString, OsStr, OsString, c_char};
 use std::io::{self, PipeReader, PipeWriter, Read, Write};

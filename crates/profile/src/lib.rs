@@ -1,9 +1,11 @@
 //! Traces a program's system calls and draws up its bill.
 
 mod bill;
+mod caveats;
 mod cgroup;
 mod ebpf;
 mod error;
+mod executable;
 mod hardware;
 mod launch;
 mod ledger;
@@ -12,6 +14,7 @@ mod ptrace;
 mod request;
 mod syscall;
 mod traced;
+mod untraced;
 mod watch;
 
 use std::os::unix::process::ExitStatusExt;
@@ -21,6 +24,7 @@ use ktoll_record::{Profile, Target, Warning};
 pub use self::error::ProfileError;
 use self::hardware::Hardware;
 pub use self::request::{Inherited, Options, Outcome, Pricer, Subject, Tracer};
+pub use self::untraced::run_untraced;
 use self::watch::Watch;
 
 /// Traces `subject` until it ends, or until the duration or a signal says to stop.
@@ -52,6 +56,10 @@ pub fn profile(
     };
 
     let cpus = usable_cpus(subject);
+    let left_out = match subject {
+        Subject::Process(pid) => caveats::earlier_children(*pid),
+        _ => None,
+    };
     let mut watch = Watch::new(subject, options)?;
     let hardware = Hardware::start(subject);
     let (tracer, traced) = match probes {
@@ -80,6 +88,7 @@ pub fn profile(
     let mut profile = Profile { tracer: tracer.to_owned(), target, ..bill };
     readings.add_to(&mut profile);
     allow_for_sharing_cpus(&mut profile);
+    profile.notes.extend(left_out.into_iter().chain(caveats::of_estimates(&profile)));
     Ok(Outcome { profile, warnings, status })
 }
 

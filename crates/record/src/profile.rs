@@ -166,10 +166,21 @@ pub struct Process {
     pub threads: u64,
     /// What the program is written in, such as `c`, `go`, `python` or `shell`.
     pub language: Option<String>,
+    /// Whether `ktoll run` can preload its shim: not into a static, setuid or 32-bit program.
+    pub preloadable: Option<bool>,
     /// Sums over its threads.
     pub counters: Counters,
     /// Its system calls.
     pub calls: Vec<Call>,
+}
+
+impl Process {
+    /// Whether its native stacks show an interpreter or a virtual machine, and not the program.
+    pub fn is_interpreted(&self) -> bool {
+        const INTERPRETED: &[&str] =
+            &["python", "perl", "shell", "ruby", "php", "node", "java", "lua", "awk"];
+        self.language.as_deref().is_some_and(|language| INTERPRETED.contains(&language))
+    }
 }
 
 /// One thread, or the many small ones of one name.

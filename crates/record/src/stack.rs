@@ -56,7 +56,7 @@ impl Stack {
 const SYSTEM_MODULES: &[&str] = &[
     "[", "linux-vdso", "linux-gate", "ld-linux", "ld-musl", "ld-2.", "ld.so", "libc.so", "libc-2.",
     "libc.musl", "libpthread", "librt.so", "librt-2.", "libdl.so", "libdl-2.", "libstdc++",
-    "libc++", "libgcc_s", "libstd-",
+    "libc++", "libgcc_s", "libstd-", "libjemalloc", "libtcmalloc", "libmimalloc",
 ];
 
 /// How the names of standard functions start. C reserves a leading underscore for its library.

@@ -3,15 +3,19 @@
 use ktoll_record::{Call, FileKind};
 
 use super::bill::{Bill, MANY};
-use super::calls::OPENS;
+use super::calls::{OPENS, READS};
 use super::selection::{Selection, Tally, count, heaviest, known};
-use super::transfers::{Direction, is_conversation, presumed_kind, uses};
+use super::transfers::{Direction, is_conversation, presumed_kind, requests, uses};
 use super::waste::Waste;
 
 /// From this size on, a call's time goes on its bytes.
 const LARGE_BYTES: f64 = 16_384.0;
-/// A file that takes fewer calls than this leaves nothing to batch.
+/// A file, or a request to a server, that takes fewer calls than this leaves nothing to batch.
 const CALLS_A_FILE: f64 = 8.0;
+
+/// Copying out of the page cache in large pieces, at about 8 GB/s. A write has pages to find too.
+const READ_BYTE_NS: f64 = 0.125;
+const WRITE_BYTE_NS: f64 = 0.5;
 
 pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     let [reads, writes] = [Direction::Read, Direction::Write].map(|way| in_runs(bill, way));
@@ -22,6 +26,7 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     // A batch is sure to save only the crossings. Merging neighbours saves nearly everything.
     let crossings_ns = (total.count * known(bill.profile.rates.null_call_ns)).min(total.cpu_ns);
     let top = heaviest(&calls.parts, |part| part.1.count)?.0;
+    let likely_ns: f64 = calls.parts.iter().map(|&(call, part)| merging(bill, call, part)).sum();
     Some(Waste {
         evidence: format!("{} in runs that could each be one batch", calls.describe()),
         fix: match kind(bill, top) {
@@ -38,10 +43,23 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
             }
         },
         kept_ns: total.cpu_ns - crossings_ns,
-        upside_ns: total.cpu_ns - crossings_ns + total.wait_ns,
+        likely_ns,
+        upside_ns: total.cpu_ns - crossings_ns - likely_ns + total.wait_ns,
         calls,
         ..Waste::default()
     })
+}
+
+/// What merging would save besides the crossings. Calls that give an offset may or may not be neighbours.
+fn merging(bill: &Bill, call: &Call, part: Tally) -> f64 {
+    let share = match kind(bill, call) {
+        FileKind::Regular if call.name.starts_with('p') => 0.5,
+        FileKind::Regular => 1.0,
+        _ => 0.0,
+    };
+    let byte_ns = if READS.contains(&call.name.as_str()) { READ_BYTE_NS } else { WRITE_BYTE_NS };
+    let crossings_ns = part.count * known(bill.profile.rates.null_call_ns);
+    share * (part.cpu_ns - crossings_ns - part.bytes * byte_ns).max(0.0)
 }
 
 fn in_runs<'a>(bill: &Bill<'a>, direction: Direction) -> Selection<'a> {
@@ -50,7 +68,9 @@ fn in_runs<'a>(bill: &Bill<'a>, direction: Direction) -> Selection<'a> {
     let process = selection.process;
     selection.map(|call, part| {
         let is_free = match kind(bill, call) {
-            FileKind::Regular => part.count >= CALLS_A_FILE * count(bill.scope(process).0, OPENS),
+            FileKind::Regular => {
+                part.count >= CALLS_A_FILE * count(bill.scope(process).0, OPENS).max(requests(bill))
+            }
             FileKind::Other => false,
             _ => !is_conversation(bill, process, direction, part),
         };

@@ -9,9 +9,10 @@ use super::waste::Waste;
 /// A program unmaps a few areas as it loads.
 const PAIRS_A_PROGRAM: f64 = 20.0;
 
-/// Faulting in and zeroing a page, which a reused mapping would not need.
-const FAULT_NS: f64 = 1000.0;
-/// The same with nested paging, in a virtual machine.
+/// Faulting in and zeroing a page, which a reused mapping would not need. This lies between
+/// about 1 µs on bare metal and 3 µs with nested paging.
+const FAULT_NS: f64 = 2000.0;
+/// The same in a slow virtual machine.
 const SLOW_FAULT_NS: f64 = 4000.0;
 /// A program takes about this many as it starts.
 const FAULTS_A_PROGRAM: f64 = 1000.0;

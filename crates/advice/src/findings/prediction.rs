@@ -51,8 +51,10 @@ pub fn predict(waste: &Waste, bill: &Bill) -> Option<Saving> {
     let run_ns = bill.run_ns().unwrap_or(f64::INFINITY);
     let busy_cpus = (bill.cpu_ns() / run_ns).max(1.0);
     let direct_ns = cpu_ns / busy_cpus + waste.waiting_ns;
-    let point_ns = (direct_ns + outside_ns / busy_cpus).min(run_ns);
+    let point_ns = (direct_ns + (outside_ns + waste.likely_ns) / busy_cpus).min(run_ns);
     let (low, high) = if profile.estimated { ESTIMATED_RANGE } else { MEASURED_RANGE };
+
+    let extra_ns = waste.outside_ns + waste.likely_ns + waste.upside_ns;
 
     let share_of_run = point_ns / run_ns;
     let is_busy = bill.run_ns().is_none() || share_of_run >= IDLE_SHARE;
@@ -62,7 +64,6 @@ pub fn predict(waste: &Waste, bill: &Bill) -> Option<Saving> {
     (is_material && point_ns >= FLOOR_NS).then(|| Saving {
         low_ns: if waste.unsure { 0.0 } else { direct_ns.min(run_ns) * low },
         point_ns,
-        high_ns: (direct_ns * high + (reach_ns + waste.outside_ns + waste.upside_ns) / busy_cpus)
-            .min(run_ns),
+        high_ns: (direct_ns * high + (reach_ns + extra_ns) / busy_cpus).min(run_ns),
     })
 }

@@ -13,12 +13,21 @@ const REPEATS: f64 = 20.0;
 
 const FOLDER_VISITS: &[&str] = &["getdents", "getdents64", "chdir", "fchdir"];
 
+/// How a shell saves and restores a descriptor around a redirection, in up to this many calls.
+const REDIRECTION: &[&str] = &["fcntl", "fcntl64", "dup2", "dup3", "close"];
+const CALLS_A_REDIRECTION: f64 = 10.0;
+
 const FIXES: Fixes = Fixes {
     general: "Look the path up once, and keep the answer or the open file. If it can change, \
               check it on a timer or watch it with inotify.",
     by_language: &[
         ("shell", "Test or open the file once, outside the loop: put the redirection after done."),
         ("python", "Keep the file open, or cache the answer with functools.cache."),
+        (
+            "node",
+            "Each readFile, writeFile or appendFile opens the file. Keep what was read, or write \
+             to one stream from fs.createWriteStream.",
+        ),
     ],
 };
 
@@ -47,12 +56,16 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     paths.retain(|file| repeats(file) >= least);
     let top = *heaviest(&paths, |file| asked(file, &names).count)?;
 
+    let on_top = asked(top, &names).count;
+    if on_top >= 0.95 * paths.iter().map(|file| asked(file, &names).count).sum::<f64>() {
+        paths = vec![top];
+    }
+
     let calls = bill.select(&names, Tally::whole);
     let calls = calls.map(|call, _| paths.iter().map(|file| asked(file, &[&call.name])).sum());
     let calls = bill.unclaimed(calls).at_least(MANY)?;
-    let on_top = asked(top, &names).count;
     let place = match paths.len() {
-        _ if on_top >= 0.95 * calls.total().count => top.name.clone(),
+        1 => top.name.clone(),
         all => format!("the same {} paths, {} on {}", number(all as f64), number(on_top), top.name),
     };
 
@@ -65,10 +78,15 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     });
     let followers: Vec<&Call> = files.flat_map(|file| &file.calls).collect();
     let mut others: Vec<&str> = followers.iter().map(|call| call.name.as_str()).collect();
-    others.retain(|name| !WRITES.contains(name) && !names.contains(name));
+    let redirection = if calls.language() == Some("shell") { REDIRECTION } else { &[] };
+    others.retain(|name| !WRITES.contains(name) && !redirection.contains(name));
     let companions = bill.select(&others, |call| {
         followers.iter().filter(|it| it.name == call.name).map(|it| Tally::whole(it)).sum()
     });
+    let opens: f64 = paths.iter().map(|path| asked(path, OPENS).count).sum();
+    let own = bill.scope(calls.process).0;
+    let redirecting = bill.select(redirection, |call| tally(own, &[&call.name], Tally::whole));
+    let companions = companions.and(redirecting.at_most(CALLS_A_REDIRECTION * opens));
 
     Some(Waste {
         evidence: format!("{} on {place}", calls.describe()),

@@ -147,7 +147,9 @@ impl<'a> Selection<'a> {
 
     /// Such as "30,000 newfstatat calls".
     pub fn describe(&self) -> String {
-        format!("{} {} calls", number(self.total().count), self.names().join(" and "))
+        let names = self.names();
+        let named = self.parts.iter().filter(|part| names.contains(&part.0.name.as_str()));
+        format!("{} {} calls", number(named.map(|part| part.1.count).sum()), names.join(" and "))
     }
 
     pub fn language(&self) -> Option<&'a str> {

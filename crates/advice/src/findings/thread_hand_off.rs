@@ -3,10 +3,9 @@
 use ktoll_record::variant;
 
 use super::bill::Bill;
+use super::calls::{FUTEXES, READS, WRITES};
 use super::selection::{Fixes, Tally, number, tally};
 use super::waste::Waste;
-
-const FUTEXES: &[&str] = &["futex", "futex_time64", "futex_wait", "futex_wake", "futex_waitv"];
 
 /// Waking a thread on an idle CPU can take this long, in a virtual machine above all.
 const WAKE_UP_NS: f64 = 40_000.0;
@@ -61,6 +60,12 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     } else {
         ", which may be hand-offs or a contended lock".to_owned()
     };
+    // An event loop is woken through an eventfd, as Node.js's is by its thread pool.
+    let eventfds = bill.profile.files.iter().find(|file| file.name == "[eventfd]");
+    let signals = eventfds.map_or(&[][..], |file| &file.calls);
+    let companions = bill
+        .select(&[READS, WRITES].concat(), |call| tally(signals, &[&call.name], Tally::whole))
+        .at_most(2.0 * wakes);
     (waits == 0.0 || wakes > 0.0).then(|| Waste {
         evidence: calls.describe() + &detail,
         fix: calls.fix(&FIXES),
@@ -68,6 +73,7 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
         upside_ns: (blocked.unwrap_or(waits) * WAKE_UP_NS).min(total.wait_ns),
         unsure: bill.counts_only,
         calls,
+        companions,
         ..Waste::default()
     })
 }

@@ -4,8 +4,8 @@ use ktoll_record::{Call, FileKind, variant};
 
 use super::bill::Bill;
 use super::calls::{READS, WRITES};
-use super::selection::{Fixes, Selection, Tally, tally};
-use super::transfers::{Direction, describe, mergeable, small, unbuffered};
+use super::selection::{Fixes, Selection, Tally, count, tally};
+use super::transfers::{Direction, describe, main_file, mergeable, small, unbuffered};
 use super::waste::Waste;
 
 const FIXES: Fixes = Fixes {
@@ -15,19 +15,36 @@ const FIXES: Fixes = Fixes {
         ("c++", "Write '\\n' in place of std::endl, and flush the stream less often."),
         ("rust", "Wrap the writer in std::io::BufWriter, and flush it at the end."),
         ("go", "Wrap the writer in bufio.NewWriter, and call Flush at the end."),
-        ("python", "Let the file buffer: drop flush=True, buffering=0, -u and PYTHONUNBUFFERED."),
+        (
+            "python",
+            "Let the file buffer: drop flush=True, buffering=0, -u and PYTHONUNBUFFERED. The \
+             logging module flushes each record, unless the handler's flush is overridden.",
+        ),
         ("perl", "Turn autoflush off ($| = 0), and use print in place of syswrite."),
         ("shell", "Each echo is a write. Print many lines with one printf, or let awk write them."),
         ("ruby", "Set sync = false on the stream, and use write in place of syswrite."),
         ("php", "Collect the output with ob_start or in a string, and write it in large blocks."),
-        ("node", "Join the pieces before writing them, or cork the stream around them."),
+        (
+            "node",
+            "Each console.log or fs.writeSync is a call. Join the pieces first, or write them to \
+             a stream that is corked, or made by fs.createWriteStream.",
+        ),
         ("java", "Wrap the stream in a BufferedOutputStream or BufferedWriter, without autoflush."),
     ],
 };
 
+const REOPENED: &str = "The file is closed after each write, so no buffer can fill. Keep it open, \
+                        and write to it through one.";
+
 pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     let writes = mergeable(bill, Direction::Write).at_least(bill.floor())?;
     let (evidence, fix) = (describe(bill, &writes, Direction::Write), writes.fix(&FIXES));
+    let is_reopened = main_file(bill, &writes, Direction::Write).is_some_and(|file| {
+        file.kind == FileKind::Regular
+            && 2.0 * count(&file.calls, &["close"]) > writes.total().count
+    });
+    // A shell has no buffer, however long the file stays open.
+    let fix = if is_reopened && writes.language() != Some("shell") { REOPENED } else { fix };
     let companions = reads_at_the_other_end(bill, writes.total().count);
     Some(Waste { companions, ..unbuffered(bill, writes, evidence, fix) })
 }

@@ -4,7 +4,8 @@ use ktoll_record::{Call, File, FileKind, Process, SMALL_BYTES, text, variant};
 
 use super::bill::Bill;
 use super::calls::{Family, OPENS, POLLS, READS, WRITES};
-use super::selection::{Selection, Tally, count, heaviest, number, tally};
+use super::no_rewrite;
+use super::selection::{Selection, Tally, count, number, tally};
 use super::waste::Waste;
 
 /// A buffer must merge at least this many calls to be worth having.
@@ -82,6 +83,10 @@ fn is_needed<'a>(
     part: Tally,
 ) -> bool {
     match kind {
+        // A server that reads a small file for each request has nothing to read ahead.
+        FileKind::Regular if direction == Direction::Read => {
+            part.count < MERGED * requests(bill).max(1.0)
+        }
         FileKind::Regular | FileKind::Directory | FileKind::Path => part.count < MERGED,
         FileKind::Many => {
             part.count < MERGED * count(&bill.profile.calls, OPENS)
@@ -94,6 +99,14 @@ fn is_needed<'a>(
         }
         _ => is_conversation(bill, process, direction, part),
     }
+}
+
+/// How many messages came in on sockets and were answered.
+pub fn requests(bill: &Bill) -> f64 {
+    let files = bill.profile.files.iter();
+    let sockets =
+        files.filter(|file| matches!(file.kind, FileKind::Tcp | FileKind::Udp | FileKind::Socket));
+    sockets.map(|file| count(&file.calls, READS).min(count(&file.calls, WRITES))).sum()
 }
 
 /// Whether the process waits between these calls, or answers each with one the other way.
@@ -121,15 +134,40 @@ fn buffered_ns(moved: Tally) -> f64 {
     moved.bytes * BYTE_NS + moved.at_most((moved.bytes / BUFFER_BYTES).ceil()).cpu_ns
 }
 
+/// The small calls on a file that have the names of these.
+fn small_on(bill: &Bill, file: &File, calls: &Selection) -> Tally {
+    tally(&file.calls, &calls.names(), |call| small(bill, call))
+}
+
+/// The file that took about all of these small calls. A server's sockets may take as many as its
+/// log does, but those are whole messages.
+pub fn main_file<'a>(
+    bill: &Bill<'a>,
+    calls: &Selection<'a>,
+    direction: Direction,
+) -> Option<&'a File> {
+    let made_on = |file: &File| small_on(bill, file, calls);
+    let files = bill.profile.files.iter().filter(|file| {
+        file.kind != FileKind::Many
+            && (made_on(file).count / calls.total().count - 1.0).abs() <= 0.2
+    });
+    files.max_by_key(|file| {
+        let part = made_on(file);
+        (!is_needed(bill, calls.process, direction, file.kind, part), part.count as u64)
+    })
+}
+
 /// Such as "200,000 writes of 2 bytes to out".
-pub fn describe(bill: &Bill, calls: &Selection, direction: Direction) -> String {
+pub fn describe<'a>(bill: &Bill<'a>, calls: &Selection<'a>, direction: Direction) -> String {
     let total = calls.total();
     let (noun, preposition) =
         if direction == Direction::Read { ("reads", "from") } else { ("writes", "to") };
-    let mut evidence = format!("{} {noun}", number(total.count));
     if bill.counts_only {
-        return evidence;
+        return format!("{} {noun}", number(total.count));
     }
+    let file = main_file(bill, calls, direction);
+    let total = file.map_or(total, |file| small_on(bill, file, calls).at_most(total.count));
+    let mut evidence = format!("{} {noun}", number(total.count));
     evidence += &match total.mean_bytes().round() as u64 {
         0 => format!(" of under {}", text::bytes(SMALL_BYTES)),
         size if (total.mean_bytes() / size as f64 - 1.0).abs() < 0.02 => {
@@ -137,10 +175,6 @@ pub fn describe(bill: &Bill, calls: &Selection, direction: Direction) -> String 
         }
         size => format!(" of about {}", text::bytes(size)),
     };
-    let made_on = |file: &&File| tally(&file.calls, direction.calls(), |it| small(bill, it)).count;
-    let file = heaviest(&bill.profile.files, made_on).filter(|file| {
-        file.kind != FileKind::Many && (made_on(file) / total.count - 1.0).abs() <= 0.2
-    });
     if let Some(file) = file {
         let is_special = file.kind != FileKind::Regular || file.name.starts_with("/proc/");
         let name = file.name.rsplit('/').next().filter(|_| !is_special).unwrap_or(&file.name);
@@ -160,6 +194,7 @@ pub fn unbuffered<'a>(
     Waste {
         evidence: evidence + bill.doubt(", which may be small (the profile has no sizes)"),
         fix: if is_dd { "Give dd a larger block size, such as bs=64k." } else { fix },
+        offer: no_rewrite::offer(bill, &calls),
         kept_ns: buffered_ns(calls.total()),
         unsure: bill.counts_only,
         calls,

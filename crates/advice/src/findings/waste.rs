@@ -1,13 +1,11 @@
 //! What a rule reports, and how that becomes a finding.
 
-use ktoll_record::{Finding, Frame, Nanos, Profile};
+use ktoll_record::{Finding, Frame, Nanos, Process, Profile};
 
 use super::bill::Bill;
 use super::prediction::predict;
+use super::programs::setting;
 use super::selection::{Selection, heaviest, known};
-
-/// Languages whose native stacks show the interpreter, not the program.
-const INTERPRETED: &[&str] = &["python", "perl", "shell", "ruby", "php", "node", "java"];
 
 #[derive(Default)]
 pub struct Waste<'a> {
@@ -17,6 +15,8 @@ pub struct Waste<'a> {
     pub companions: Selection<'a>,
     pub evidence: String,
     pub fix: &'static str,
+    /// A way to the saving that needs no change to the program.
+    pub offer: Option<&'static str>,
     /// The CPU time that the fixed program would still spend in their place.
     pub kept_ns: f64,
     /// The waiting that the fix would end.
@@ -25,6 +25,8 @@ pub struct Waste<'a> {
     pub switches: f64,
     /// Time outside calls that it would probably save, such as that of page faults.
     pub outside_ns: f64,
+    /// More of the calls' own time that it would probably save. The low end leaves it out.
+    pub likely_ns: f64,
     /// More that it might save, for the high end only.
     pub upside_ns: f64,
     /// Whether the fixed program runs as much code of its own around each operation.
@@ -37,7 +39,7 @@ pub struct Waste<'a> {
 
 impl<'a> Waste<'a> {
     pub fn is_interpreted(&self) -> bool {
-        self.calls.language().is_some_and(|language| INTERPRETED.contains(&language))
+        self.calls.process.is_some_and(Process::is_interpreted)
     }
 
     /// The finding, if the saving is material. Its calls are then claimed.
@@ -45,13 +47,15 @@ impl<'a> Waste<'a> {
         let saving = predict(&self, bill)?;
         bill.claim(&self.calls);
         bill.claim(&self.companions);
+        let setting = self.calls.process.and_then(|process| setting(&process.name, rule));
         Some(Finding {
             rule: rule.to_owned(),
             calls: self.calls.names().into_iter().map(str::to_owned).collect(),
             process: self.calls.process.map(|process| process.name.clone()),
             site: self.site(bill.profile).cloned(),
             evidence: self.evidence,
-            fix: self.fix.to_owned(),
+            fix: Vec::from_iter([setting.unwrap_or(self.fix)].into_iter().chain(self.offer))
+                .join(" "),
             saving_ns: Nanos(saving.point_ns),
             saving_low_ns: Nanos(saving.low_ns),
             saving_high_ns: Nanos(saving.high_ns),
@@ -79,6 +83,11 @@ impl<'a> Waste<'a> {
                 None => sites.push((site, weight)),
             }
         }
-        heaviest(sites, |site| site.1)?.0
+        // Stacks do not tell wasted calls from needed ones, such as a server's replies from its log
+        // lines. A site that costs about what the waste does is the likelier one.
+        let total = self.calls.total();
+        let wasted_ns = total.cpu_ns + if self.waiting_ns > 0.0 { total.wait_ns } else { 0.0 };
+        let fitting = sites.iter().filter(|site| (0.5..1.5).contains(&(site.1 / wasted_ns)));
+        heaviest(fitting, |site| site.1).or_else(|| heaviest(&sites, |site| site.1))?.0
     }
 }

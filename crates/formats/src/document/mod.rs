@@ -91,7 +91,7 @@ fn part(record: &Record) -> Part<'_> {
     let on = record.host.name.as_ref().map(|name| format!(" on {name}")).unwrap_or_default();
     let mut part = Part::new(match &record.body {
         Body::Prices(_) => format!("Prices{on}"),
-        Body::Profile(profile) => prose::brief(&target::title(&profile.target)),
+        Body::Profile(profile) => prose::brief(&target::title(profile)),
         Body::Activity(activity) => prose::activity_title(activity) + &on,
         Body::Comparison(comparison) => comparison::title(comparison),
     });

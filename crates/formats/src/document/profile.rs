@@ -196,8 +196,8 @@ fn scopes(profile: &Profile) -> [(&'static str, &'static str, Vec<Scope>); 4] {
 fn sites(profile: &Profile) -> Vec<Scope> {
     // A stack's waiting time is 0 where the tracer could not tell.
     let knows_waits = profile.calls.iter().any(|call| call.wait_ns.is_some());
-    let placed = profile.stacks.iter().filter_map(|stack| Some((stack, stack.site()?)));
-    let sites = grouped(placed, |(it, site)| format!("{}: {} from {site}", it.process, it.call));
+    let placed = crate::sites::placed(profile);
+    let sites = grouped(placed, |(stack, place)| format!("{}: {place}", stack.process));
     let mut sites = Vec::from_iter(sites.into_iter().map(|(label, stacks)| Scope {
         label,
         cpu: Some(stacks.iter().map(|(stack, _)| stack.cpu_ns).sum()),

@@ -1,5 +1,6 @@
 //! Profiles in every format.
 
+mod real_work;
 mod records;
 
 use ktoll_formats::{Format, Kind, Style, render};

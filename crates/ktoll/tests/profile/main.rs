@@ -14,3 +14,24 @@ const TRACER: &str = "ptrace";
 fn waste_sync_per_record() {
     both::waste::check("sync-per-record");
 }
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn attaching_does_not_fail_a_socket_call_that_has_a_timeout() {
+    use std::io::{Read, Write};
+    use std::os::fd::OwnedFd;
+    use std::os::unix::net::UnixStream;
+
+    let (mut ours, theirs) = UnixStream::pair().unwrap();
+    theirs.set_read_timeout(Some(std::time::Duration::from_secs(600))).unwrap();
+    let stream = || OwnedFd::from(theirs.try_clone().unwrap());
+    let folder = harness::Folder::new();
+    let child = folder.command(harness::program("server")).stdin(stream()).stdout(stream()).spawn();
+    let server = harness::Running(child.unwrap());
+    drop(theirs);
+    let mut echo = || ours.write_all(b"x").and_then(|()| ours.read_exact(&mut [0])).unwrap();
+    echo();
+    let traced = folder.ktoll(&["-p", &server.pid(), "--duration", "200ms"]).output().unwrap();
+    assert!(traced.status.success(), "{traced:?}");
+    echo();
+}

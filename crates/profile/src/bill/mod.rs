@@ -39,8 +39,9 @@ pub fn draw_up(traced: Traced, with_stacks: bool, pricer: &mut dyn Pricer) -> Pr
     let processes = ranked(
         closed.processes.iter().map(|task| {
             let ((counters, calls), &Task { pid, instances, threads, .. }) = (figures(task), task);
-            let (name, language) = (text(&task.name), task.language.map(str::to_owned));
-            Process { pid, name, instances, threads, language, counters, calls }
+            let (name, language) = (text(&task.name), task.executable.language.map(str::to_owned));
+            let preloadable = task.executable.preloadable;
+            Process { pid, name, instances, threads, language, preloadable, counters, calls }
         }),
         |process| &process.calls,
     );

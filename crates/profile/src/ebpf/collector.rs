@@ -7,6 +7,7 @@ use ktoll_probe::{Abi, Event, Happening, ProbeError, Reading, Row, StackCopy, Sy
 use ktoll_record::{Counters, Nanos};
 use ktoll_stacks::{Registers, Sample};
 
+use crate::executable::Executable;
 use crate::ledger::{CallKey, Identity, Ledger, Serial};
 
 #[derive(Default)]
@@ -78,10 +79,11 @@ impl Collector {
     fn identify(&mut self, event: &Event, reading: &Reading, new_program: bool) {
         let &Event { thread, process, pid, tid, .. } = event;
         let main_thread = pid.filter(|_| new_program && pid == tid);
-        let language = main_thread
-            .and_then(|pid| ktoll_stacks::language(Path::new(&format!("/proc/{pid}/exe"))));
+        let executable =
+            main_thread.map(|pid| Executable::at(Path::new(&format!("/proc/{pid}/exe"))));
+        let executable = executable.unwrap_or_default();
         let name = reading.name().to_vec();
-        self.ledger.identify(thread, Identity { process, pid, tid, name, language });
+        self.ledger.identify(thread, Identity { process, pid, tid, name, executable });
         self.span.get_or_insert((reading.time(), reading.time())).1 = reading.time();
     }
 

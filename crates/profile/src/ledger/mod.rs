@@ -16,6 +16,7 @@ pub use self::files::FileName;
 use self::files::Files;
 use self::tasks::Ended;
 pub use self::tasks::Task;
+use crate::executable::Executable;
 
 /// Places that are remembered while tracing. Twice as many may gather between cuts.
 const REMEMBERED_PLACES: usize = 20_000;
@@ -31,8 +32,8 @@ pub struct Identity {
     pub tid: Option<u32>,
     /// The thread's name. That of a main thread names the process.
     pub name: Vec<u8>,
-    /// `None` keeps what is known of the process.
-    pub language: Option<&'static str>,
+    /// What is unknown here keeps what is known of the process.
+    pub executable: Executable,
 }
 
 /// Where a call was made from.
@@ -76,7 +77,7 @@ pub struct Closed {
 impl Ledger {
     /// Introduces a thread before its first call, or renames it.
     pub fn identify(&mut self, thread: Serial, identity: Identity) {
-        let Identity { process, pid, tid, name, language } = identity;
+        let Identity { process, pid, tid, name, executable } = identity;
         let (process, task) = self.open(thread, process);
         (task.pid, task.tid, task.name) = (pid, tid, name.clone());
         if let Some((_, process)) = self.processes.get_mut(&process) {
@@ -84,7 +85,7 @@ impl Ledger {
                 process.name = name;
             }
             process.pid = pid;
-            process.language = language.or(process.language);
+            process.executable = executable.or(process.executable);
         }
     }
 
@@ -186,7 +187,7 @@ mod tests {
             let (name, pid) = (format!("task{id}").into_bytes(), Some(id as u32));
             ledger.identify(
                 id,
-                Identity { process: id, pid, tid: pid, name: name.clone(), language: None },
+                Identity { process: id, pid, tid: pid, name: name.clone(), ..Identity::default() },
             );
             let cpu = if id == 15_000 { 1 << 30 } else { 100 };
             ledger.add(id, key, &name, &Tally::of_one(cpu, 0, None, false));

@@ -6,6 +6,7 @@ use ktoll_record::Counters;
 
 use super::Serial;
 use super::account::{Account, lightest};
+use crate::executable::Executable;
 
 /// Tasks that a bill lists one by one, and names that it lists besides.
 const LISTED: usize = 100;
@@ -17,7 +18,7 @@ pub struct Task {
     pub pid: Option<u32>,
     pub tid: Option<u32>,
     pub name: Vec<u8>,
-    pub language: Option<&'static str>,
+    pub executable: Executable,
     pub instances: u64,
     pub threads: u64,
     pub counters: Counters,
@@ -41,7 +42,11 @@ impl Task {
         group.instances += self.instances;
         group.tid = None;
         group.pid = group.pid.filter(|_| group.pid == self.pid);
-        group.language = group.language.or(self.language).filter(|_| name != OTHERS);
+        group.executable = if name == OTHERS {
+            Executable::default()
+        } else {
+            group.executable.or(self.executable)
+        };
     }
 
     fn weight(&self) -> u64 {

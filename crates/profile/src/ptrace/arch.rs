@@ -24,7 +24,22 @@ pub fn restart_interrupted_wait(tid: Tid) {
     const RESULT: usize = libc::RAX as usize;
     const NUMBER: usize = libc::ORIG_RAX as usize;
     const ERESTARTNOHAND: i64 = 514;
-    const WAITS: [i64; 6] = [
+    // These have done nothing when they fail so. Calls on a socket do if it has a timeout.
+    const WAITS: &[i64] = &[
+        libc::SYS_accept,
+        libc::SYS_accept4,
+        libc::SYS_read,
+        libc::SYS_readv,
+        libc::SYS_recvfrom,
+        libc::SYS_recvmsg,
+        libc::SYS_recvmmsg,
+        libc::SYS_write,
+        libc::SYS_writev,
+        libc::SYS_sendto,
+        libc::SYS_sendmsg,
+        libc::SYS_sendmmsg,
+        libc::SYS_io_getevents,
+        libc::SYS_io_uring_enter,
         libc::SYS_epoll_wait,
         libc::SYS_epoll_pwait,
         libc::SYS_epoll_pwait2,

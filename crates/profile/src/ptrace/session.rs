@@ -16,8 +16,8 @@ use super::call::{Call, Table};
 use super::clock::Clock;
 use super::events::{Event, Events};
 use super::sampler::{Sampler, Site};
-use super::sys::{self, SyscallStop};
-use super::task::{Languages, Process, Task};
+use super::sys::{self, SYSCALL_STOP, SyscallStop};
+use super::task::{Executables, Process, Task};
 use super::{Tid, arch, attach, privileges};
 use crate::launch::Running;
 use crate::ledger::{Ledger, Serial};
@@ -26,7 +26,6 @@ use crate::traced::{Times, Traced};
 use crate::watch::Watch;
 use crate::{Options, ProfileError};
 
-const SYSCALL_STOP: c_int = libc::SIGTRAP | 0x80;
 /// How long the rest of a job gets to stop, before ktoll stops with the command.
 const JOB_STOP_GRACE: Duration = Duration::from_millis(20);
 /// After a long call, this many more of its kind are timed exactly.
@@ -48,7 +47,7 @@ pub struct Session {
     /// Whether any socket may have `TCP_NODELAY`.
     no_delay_seen: bool,
     table: Table,
-    languages: Languages,
+    executables: Executables,
     clock: Clock,
     sampler: Option<Sampler>,
     ledger: Ledger,
@@ -82,7 +81,7 @@ impl Session {
             calls: 0,
             no_delay_seen: false,
             table: Table::new(),
-            languages: Languages::default(),
+            executables: Executables::default(),
             clock: Clock::new(),
             sampler: (!options.no_stacks).then(Sampler::new),
             ledger: Ledger::default(),
@@ -142,12 +141,12 @@ impl Session {
         // A child's first stop may come before its parent's event.
         self.discover(tid);
         // The task is out of the map while the rest of the session works on it.
-        let Some(mut task) = self.tasks.remove(&tid) else { return sys::resume(tid, 0) };
+        let Some(mut task) = self.tasks.remove(&tid) else { return sys::go_on(tid, status) };
         let spent = self.clock.end_leg(&mut task.stopwatch, now, task.call.is_some());
         task.stopped(spent);
 
         let mut likely_long = event != 0;
-        let group_stop = event == libc::PTRACE_EVENT_STOP && signal != libc::SIGTRAP;
+        let group_stop = sys::is_group_stop(status);
         match (call_stop, event) {
             (Some(SyscallStop::Entry { abi, number, arguments }), _) => {
                 let known = self.table.get(abi, number);
@@ -172,16 +171,12 @@ impl Session {
             (_, libc::PTRACE_EVENT_EXIT) => {
                 self.close(*task, true);
                 self.exiting.insert(tid);
-                return sys::resume(tid, 0);
+                return sys::go_on(tid, status);
             }
             _ => {}
         }
         self.clock.start_leg(&mut task.stopwatch, likely_long);
-        if group_stop {
-            sys::listen(tid);
-        } else {
-            sys::resume(tid, if at_call || event != 0 { 0 } else { signal });
-        }
+        sys::go_on(tid, status);
         self.tasks.insert(tid, task);
     }
 
@@ -266,8 +261,9 @@ impl Session {
     }
 
     fn introduce(&mut self, task: &Task, new_program: bool) {
-        let language = new_program.then(|| self.languages.of(task.tid)).flatten();
-        task.identify(&mut self.ledger, Stat::read(task.tid).unwrap_or_default().name, language);
+        let executable = new_program.then(|| self.executables.of(task.tid)).flatten();
+        let name = Stat::read(task.tid).unwrap_or_default().name;
+        task.identify(&mut self.ledger, name, executable.unwrap_or_default());
     }
 
     fn finish(&mut self, tid: Tid, present: bool) {

@@ -9,6 +9,7 @@ use ktoll_probe::Abi;
 
 use super::Tid;
 
+pub const SYSCALL_STOP: c_int = libc::SIGTRAP | 0x80;
 const GET_SYSCALL_INFO: u32 = 0x420e;
 const AUDIT_ARCH_64BIT: u32 = 0x8000_0000;
 const NT_PRSTATUS: usize = 1;
@@ -58,14 +59,27 @@ pub fn seize(tid: Tid) -> io::Result<()> {
     }
 }
 
+pub fn is_group_stop(status: c_int) -> bool {
+    status >> 16 == libc::PTRACE_EVENT_STOP && libc::WSTOPSIG(status) != libc::SIGTRAP
+}
+
+/// Ends the stop with this wait status, so that the thread does what it would have done untraced.
+pub fn go_on(tid: Tid, status: c_int) {
+    match (status >> 16, libc::WSTOPSIG(status)) {
+        _ if is_group_stop(status) => listen(tid),
+        (0, signal) if signal != SYSCALL_STOP => resume(tid, signal),
+        _ => resume(tid, 0),
+    }
+}
+
 /// Runs a thread to its next stop. This fails only if it was killed, which is reported next.
-pub fn resume(tid: Tid, signal: c_int) {
+fn resume(tid: Tid, signal: c_int) {
     // SAFETY: the request takes no memory.
     let _ = unsafe { ptrace(libc::PTRACE_SYSCALL as _, tid, 0, signal as usize) };
 }
 
 /// Leaves a thread in its group-stop, where SIGCONT can wake it.
-pub fn listen(tid: Tid) {
+fn listen(tid: Tid) {
     // SAFETY: the request takes no memory.
     let _ = unsafe { ptrace(libc::PTRACE_LISTEN as _, tid, 0, 0) };
 }
@@ -139,9 +153,15 @@ pub fn next_event(block: bool) -> io::Result<Option<(Tid, c_int)>> {
 /// Copies a tracee's memory, as far as it is mapped.
 pub fn read_memory(tid: Tid, address: u64, buffer: &mut [u8]) -> &[u8] {
     let local = vector(buffer.as_mut_ptr().cast(), buffer.len());
-    let remote = vector(address as *mut c_void, buffer.len());
+    // process_vm_readv(2) promises a partial result only in whole vectors, so each page has one.
+    let end = address.saturating_add(buffer.len() as u64);
+    let next_page = |at: &u64| (at | (PAGE - 1)).checked_add(1);
+    let starts = std::iter::successors(Some(address), next_page).take_while(|&at| at < end);
+    let piece = |at: u64| vector(at as *mut c_void, (PAGE - at % PAGE).min(end - at) as usize);
+    let remote: Vec<_> = starts.map(piece).collect();
+    let (pid, pieces) = (tid.cast_signed(), remote.len() as _);
     // SAFETY: the kernel writes only within `buffer`, and checks the remote address itself.
-    let copied = unsafe { libc::process_vm_readv(tid.cast_signed(), &local, 1, &remote, 1, 0) };
+    let copied = unsafe { libc::process_vm_readv(pid, &local, 1, remote.as_ptr(), pieces, 0) };
     &buffer[..usize::try_from(copied).unwrap_or(0)]
 }
 

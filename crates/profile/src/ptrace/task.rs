@@ -14,6 +14,7 @@ use super::clock::{Clock, Spent, Stopwatch};
 use super::files::Descriptors;
 use super::nagle::Sends;
 use super::sampler::Unsampled;
+use crate::executable::Executable;
 use crate::ledger::{CallKey, Identity, Ledger, Serial};
 use crate::proc::{self, Stat, Status};
 use crate::syscall;
@@ -85,9 +86,9 @@ impl Task {
         self.account = Account { opened_ns, stat, switches, ..Account::default() };
     }
 
-    pub fn identify(&self, ledger: &mut Ledger, name: Vec<u8>, language: Option<&'static str>) {
+    pub fn identify(&self, ledger: &mut Ledger, name: Vec<u8>, executable: Executable) {
         let (process, pid, tid) = (self.process.serial, Some(self.process.pid), Some(self.tid));
-        ledger.identify(self.serial, Identity { process, pid, tid, name, language });
+        ledger.identify(self.serial, Identity { process, pid, tid, name, executable });
     }
 
     /// Books the leg that a stop has ended.
@@ -152,7 +153,7 @@ impl Task {
             counters.major_faults = stat.major_faults.checked_sub(account.stat.major_faults);
             let own = |all: u64| all.saturating_sub(account.switches + account.stops);
             counters.voluntary_switches = self.voluntary_switches().map(own);
-            self.identify(ledger, stat.name, None);
+            self.identify(ledger, stat.name, Executable::default());
         }
         counters.cpu_ns = Some(Nanos(user_ns as f64));
         clock.advance_to(account.opened_ns + user_ns + account.other_ns);
@@ -164,21 +165,18 @@ impl Task {
     }
 }
 
-/// The languages of executables, by device and inode.
+/// What is known of executables, by device and inode.
 #[derive(Default)]
-pub struct Languages(HashMap<(u64, u64), Option<&'static str>>);
+pub struct Executables(HashMap<(u64, u64), Executable>);
 
-impl Languages {
-    pub fn of(&mut self, tid: Tid) -> Option<&'static str> {
+impl Executables {
+    pub fn of(&mut self, tid: Tid) -> Option<Executable> {
         const MOST_CACHED: usize = 1024;
         if self.0.len() >= MOST_CACHED {
             self.0.clear();
         }
         let executable = proc::path(tid, "exe");
         let file = executable.metadata().ok()?;
-        *self
-            .0
-            .entry((file.dev(), file.ino()))
-            .or_insert_with(|| ktoll_stacks::language(&executable))
+        Some(*self.0.entry((file.dev(), file.ino())).or_insert_with(|| Executable::at(&executable)))
     }
 }

@@ -44,3 +44,15 @@ fn what_cannot_be_traced_gets_its_cause() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn memory_is_read_across_pages_and_no_further_than_it_is_mapped() {
+    let bytes = Vec::from_iter((0..10_000).map(|n| (n % 251) as u8));
+    let (own, mut buffer) = (std::process::id(), vec![0; bytes.len()]);
+    assert_eq!(sys::read_memory(own, bytes.as_ptr() as u64, &mut buffer), bytes);
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+    let stack = maps.lines().find(|line| line.ends_with("[stack]")).unwrap();
+    let end = u64::from_str_radix(stack.split(['-', ' ']).nth(1).unwrap(), 16).unwrap();
+    assert!(sys::read_memory(own, end - 100, &mut buffer).len() >= 100);
+    assert!(sys::read_memory(own, u64::MAX - 5, &mut buffer).is_empty());
+}

@@ -12,7 +12,7 @@ pub(in crate::table) fn write(page: &mut Page, profile: &Profile) {
     let counters = &profile.counters;
     let scheduler = list([
         pair(
-            "switches",
+            ["switch", "switches"],
             ("voluntary", counters.voluntary_switches),
             ("involuntary", counters.involuntary_switches),
         ),
@@ -20,7 +20,11 @@ pub(in crate::table) fn write(page: &mut Page, profile: &Profile) {
         counters.run_queue_ns.map(|delay| format!("run-queue delay {}", time(delay))),
     ]);
     let processor = list([
-        pair("page faults", ("minor", counters.minor_faults), ("major", counters.major_faults)),
+        pair(
+            ["page fault", "page faults"],
+            ("minor", counters.minor_faults),
+            ("major", counters.major_faults),
+        ),
         counters.instructions.map(|n| counted(n, "instruction", "instructions")),
         cycles(counters),
     ]);
@@ -30,7 +34,13 @@ pub(in crate::table) fn write(page: &mut Page, profile: &Profile) {
 }
 
 /// Two counts of one thing, if either is known.
-fn pair(noun: &str, first: (&str, Option<u64>), second: (&str, Option<u64>)) -> Option<String> {
+fn pair(
+    nouns: [&str; 2],
+    first: (&str, Option<u64>),
+    second: (&str, Option<u64>),
+) -> Option<String> {
+    let is_one = matches!((first.1, second.1), (Some(1), None) | (None, Some(1)));
+    let noun = nouns[usize::from(!is_one)];
     let known = [first, second].map(|(sort, number)| Some(format!("{} {sort}", count(number?))));
     let known = Vec::from_iter(known.into_iter().flatten());
     (!known.is_empty()).then(|| format!("{} {noun}", known.join(" and ")))

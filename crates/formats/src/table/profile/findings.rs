@@ -3,7 +3,8 @@
 use ktoll_record::{Finding, Profile};
 
 use super::process_count;
-use crate::number::range;
+use crate::number::{percent, range};
+use crate::sites;
 use crate::style::Ink;
 use crate::table::page::Page;
 use crate::text::shorten;
@@ -36,7 +37,8 @@ pub(in crate::table) fn evidence(
 ) -> String {
     let words = finding.evidence.split(' ').map(|word| shorten(word, longest_word));
     let seen = words.collect::<Vec<_>>().join(" ");
-    match (&finding.site, finding.process.as_ref().filter(|_| process_count(profile) > 1)) {
+    let site = sites::of_finding(profile, finding);
+    match (site, finding.process.as_ref().filter(|_| process_count(profile) > 1)) {
         (Some(site), Some(process)) => format!("{seen}, from {site} in {process}."),
         (Some(site), None) => format!("{seen}, from {site}."),
         (None, Some(process)) => format!("{seen}, in {process}."),
@@ -48,6 +50,10 @@ pub(in crate::table) fn saving(profile: &Profile, finding: &Finding) -> String {
     let saving = finding.saving_ns;
     // Several threads can save more CPU time than the run lasts.
     let total = match (profile.run_ns, profile.split.cpu_ns().or(profile.counters.cpu_ns)) {
+        // A server's run lasts as long as it is left running, so its CPU time says more.
+        (Some(run), Some(cpu)) if saving <= cpu && cpu < run / 2.0 && is_attached(profile) => {
+            format!(", or {} of the CPU time", percent(saving / cpu))
+        }
         (Some(run), _) if saving <= run => format!(" of {run}"),
         (_, Some(cpu)) if saving <= cpu => format!(" of {cpu} of CPU time"),
         _ => String::new(),
@@ -55,4 +61,8 @@ pub(in crate::table) fn saving(profile: &Profile, finding: &Finding) -> String {
     let about = if profile.estimated { "an estimated" } else { "about" };
     let range = range(finding.saving_low_ns, finding.saving_high_ns);
     format!("Saves {about} {saving} ({range}){total}.")
+}
+
+fn is_attached(profile: &Profile) -> bool {
+    profile.target.command.is_none()
 }

@@ -8,7 +8,7 @@ use crate::target;
 use crate::text::{list, shorten};
 
 pub(in crate::table) fn write(page: &mut Page, profile: &Profile) {
-    let title = shorten(&target::title(&profile.target), page.style.columns());
+    let title = shorten(&target::title(profile), page.style.columns());
     page.line(&page.style.paint(Ink::Strong, &title));
     if let Some(run) = run(profile) {
         page.paragraph(Ink::Plain, "", &run);

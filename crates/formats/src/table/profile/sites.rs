@@ -6,6 +6,7 @@ use ktoll_record::{Nanos, Part, Profile};
 
 use super::list::{self, Field, Row};
 use super::process_count;
+use crate::sites::placed;
 use crate::table::page::Page;
 
 const USUAL_ROWS: usize = 3;
@@ -41,10 +42,9 @@ pub(super) fn write(page: &mut Page, profile: &Profile) {
 fn sites(profile: &Profile) -> Vec<Site> {
     let several = process_count(profile) > 1;
     let mut times = BTreeMap::<_, (Nanos, Nanos)>::new();
-    for stack in &profile.stacks {
-        let Some(frame) = stack.site() else { continue };
+    for (stack, place) in placed(profile) {
         let process = if several { format!("{}: ", stack.process) } else { String::new() };
-        let (cpu, wait) = times.entry(format!("{process}{} from {frame}", stack.call)).or_default();
+        let (cpu, wait) = times.entry(format!("{process}{place}")).or_default();
         *cpu += stack.cpu_ns;
         *wait += stack.wait_ns;
     }

@@ -68,3 +68,17 @@ fn a_process_that_does_not_exist() {
     let message = refusal(&mut Folder::new().ktoll(&["-p", "4194305"]));
     assert!(message.contains("4194305"), "{message}");
 }
+
+#[test]
+fn children_that_are_not_followed_are_named() {
+    let folder = Folder::new();
+    let script = format!("{}; exit", crate::harness::program("server"));
+    let mut master = Running::start(folder.command("dash").args(["-c", &script]));
+    master.request();
+    let is_noted = |pid: &str| {
+        folder.ktoll(&["-p", pid, "--duration", "100ms"]).output().unwrap();
+        folder.bill().notes.iter().any(|note| note.starts_with("Children that were already"))
+    };
+    assert!(is_noted(&master.pid()));
+    assert!(!is_noted(&Running::server(&[]).pid()));
+}
