@@ -27,6 +27,7 @@ impl Folder {
         let record = json!({
             "format": "ktoll/1",
             "kind": "prices",
+            "method": {"calibration_ns": 1.0},
             "host": {"name": host, "kernel": if host.ends_with('7') { "5.10" } else { "6.1" }},
             "prices": [price("clock.tai", 30.0), price("syscall.getuid", getuid_ns), denied],
         });

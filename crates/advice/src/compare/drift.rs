@@ -11,6 +11,8 @@ const DEVIATIONS: f64 = 2.6;
 const ASSUMED_RUNS: f64 = 2.0;
 /// Runs made one after another share the host's state, so this much of the variance never goes.
 const SHARED_VARIANCE: f64 = 0.2;
+/// How much of a change in the calibration loop may be a neighbour's doing, and not the clock's.
+const DOUBTED_CLOCK: f64 = 0.5;
 /// A smaller change is not called one, however sure it is.
 const SMALLEST_CHANGE: f64 = 1.03;
 /// `same` says that any change is under this.
@@ -40,13 +42,15 @@ pub struct Reading {
     pub drift: Drift,
     /// The figure in units that hold only on its own host, and its drift in those.
     pub relative: Option<(f64, Drift)>,
+    /// The least that the figure was during the run, as a check on `relative`.
+    pub fastest: Option<f64>,
     /// A difference that is too small to matter, whatever its ratio.
     pub trifle: f64,
 }
 
 impl Reading {
     pub fn new(value: f64, drift: f64) -> Self {
-        Self { value, drift: Drift::even(drift), relative: None, trifle: 0.0 }
+        Self { value, drift: Drift::even(drift), relative: None, fastest: None, trifle: 0.0 }
     }
 
     pub fn ignoring(self, trifle: f64) -> Self {
@@ -57,8 +61,9 @@ impl Reading {
 /// One figure over the runs of a side.
 pub struct Pool {
     plain: Estimate,
-    /// Only if every run has it.
+    /// Only if every run has it, and likewise the next.
     relative: Option<Estimate>,
+    fastest: Option<Estimate>,
     trifle: f64,
 }
 
@@ -74,9 +79,12 @@ impl Pool {
     pub fn of(readings: &[Reading]) -> Option<Self> {
         let plain: Vec<_> = readings.iter().map(|it| (it.value, it.drift)).collect();
         let relative: Option<Vec<_>> = readings.iter().map(|it| it.relative).collect();
+        let fastest = readings.iter().map(|it| Some((it.fastest?, it.relative?.1)));
+        let fastest: Option<Vec<_>> = fastest.collect();
         Some(Self {
             plain: Estimate::of(&plain)?,
             relative: relative.and_then(|relative| Estimate::of(&relative)),
+            fastest: fastest.and_then(|fastest| Estimate::of(&fastest)),
             trifle: median(readings.iter().map(|it| it.trifle))?,
         })
     }
@@ -121,16 +129,9 @@ pub fn distances(values: &[f64]) -> Option<(f64, Sample)> {
     Some((centre, Sample::new(values.iter().map(|value| (value - centre).abs()))?))
 }
 
-/// The ratio, its range and the verdict. There is no verdict if a figure is below 0.
-pub fn change(old: &Pool, new: &Pool, is_same_host: bool) -> Cell {
-    let is_trifle = (new.value() - old.value()).abs() < old.trifle.max(new.trifle);
-    let (old, new) = match (&old.relative, &new.relative) {
-        (Some(old), Some(new)) if is_same_host => (old, new),
-        _ => (&old.plain, &new.plain),
-    };
-    if old.median < 0.0 || new.median < 0.0 {
-        return Cell::default();
-    }
+/// New over old, and the lowest and highest true ratios that could have given that. `doubt` is a
+/// further drift, which reruns do not lessen.
+fn ratios(old: &Estimate, new: &Estimate, doubt: f64) -> [f64; 3] {
     // Both sides' reruns say how far the figure drifts, and slowly outweigh what was assumed.
     let reruns = old.seen.1 + new.seen.1;
     let seen = old.seen.0.powi(2) * old.seen.1 + new.seen.0.powi(2) * new.seen.1;
@@ -138,11 +139,42 @@ pub fn change(old: &Pool, new: &Pool, is_same_host: bool) -> Cell {
         let of_one_run = (ASSUMED_RUNS * assumed.powi(2) + seen) / (ASSUMED_RUNS + reruns);
         of_one_run * (SHARED_VARIANCE + (1.0 - SHARED_VARIANCE) / side.runs)
     };
+    let factor = |of_new, of_old| {
+        (variance(new, of_new) + variance(old, of_old) + doubt.powi(2)).sqrt().exp()
+    };
     let ratio = new.median / old.median;
-    let low =
-        ratio / (variance(new, new.assumed.down) + variance(old, old.assumed.up)).sqrt().exp();
-    let high =
-        ratio * (variance(new, new.assumed.up) + variance(old, old.assumed.down)).sqrt().exp();
+    let low = ratio / factor(new.assumed.down, old.assumed.up);
+    [ratio, low, ratio * factor(new.assumed.up, old.assumed.down)]
+}
+
+/// The same in the host's own units, if both sides have them.
+///
+/// A neighbour that stays for a whole run slows the calibration loop as a slower clock would, but
+/// slows each case by another amount. So a change of clock widens the range, and where the fastest
+/// slices disagree, it covers them too.
+fn ratios_on_one_host(old: &Pool, new: &Pool, clock_ratio: f64) -> Option<[f64; 3]> {
+    let doubt = clock_ratio.ln() * DOUBTED_CLOCK;
+    let [ratio, low, high] = ratios(old.relative.as_ref()?, new.relative.as_ref()?, doubt);
+    Some(
+        match old.fastest.as_ref().zip(new.fastest.as_ref()).map(|(old, new)| ratios(old, new, 0.0))
+        {
+            Some([other, lower, higher]) if other < low || other > high => {
+                [ratio, low.min(lower), high.max(higher)]
+            }
+            _ => [ratio, low, high],
+        },
+    )
+}
+
+/// The ratio, its range and the verdict. There is no verdict if a figure is below 0.
+/// Only runs of one host have a `clock_ratio`.
+pub fn change(old: &Pool, new: &Pool, clock_ratio: Option<f64>) -> Cell {
+    if old.value() < 0.0 || new.value() < 0.0 {
+        return Cell::default();
+    }
+    let is_trifle = (new.value() - old.value()).abs() < old.trifle.max(new.trifle);
+    let on_one_host = clock_ratio.and_then(|clock| ratios_on_one_host(old, new, clock));
+    let [ratio, low, high] = on_one_host.unwrap_or_else(|| ratios(&old.plain, &new.plain, 0.0));
     let verdict = match () {
         () if is_trifle || ratio.is_nan() => Verdict::Same,
         () if low > 1.0 && ratio > SMALLEST_CHANGE => Verdict::Slower,

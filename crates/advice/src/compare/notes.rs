@@ -69,7 +69,8 @@ fn clock(all: &Comparison) -> Option<String> {
     let changes: Vec<_> = all.sides.iter().filter_map(change).collect();
     let largest = changes.iter().copied().max_by(|a, b| a.abs().total_cmp(&b.abs()))?;
     Some(format!(
-        "The clock of {who} ran {}{:.0}% {} than before, which the ratios leave out.",
+        "The clock of {who} ran {}{:.0}% {} than before, which the ratios leave out. A busy \
+         sibling thread looks like a slower clock too.",
         if changes.len() > 1 { "up to " } else { "" },
         largest.abs() * 100.0,
         if largest > 0.0 { "faster" } else { "slower" },

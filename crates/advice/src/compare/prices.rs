@@ -1,7 +1,7 @@
 //! A price list's figures, and how far each may drift. `docs/compare.md` has the evidence.
 
 use ktoll_record::comparison::Unit;
-use ktoll_record::{Price, Prices, Status};
+use ktoll_record::{Nanos, Price, Prices, Status};
 
 use super::drift::{Drift, Reading};
 use super::run::{Figure, Key};
@@ -23,6 +23,7 @@ const TINY: f64 = 1.5;
 const TINY_NS: f64 = 10.0;
 
 pub fn figures(prices: &Prices) -> Vec<Figure> {
+    let pass_ns = prices.method.as_ref().and_then(|method| method.calibration_ns);
     let figure = |price: &Price| {
         // An upper bound is no match for a measurement.
         let is_bound = price.softirq.as_ref().is_some_and(|softirq| softirq.estimated);
@@ -40,12 +41,12 @@ pub fn figures(prices: &Prices) -> Vec<Figure> {
             Some(reason) => format!("unavailable: {reason}"),
             None => "unavailable".to_owned(),
         };
-        (key, reading(price).ok_or_else(unavailable))
+        (key, reading(price, pass_ns).ok_or_else(unavailable))
     };
     prices.prices.iter().map(figure).collect()
 }
 
-fn reading(price: &Price) -> Option<Reading> {
+fn reading(price: &Price, pass_ns: Option<Nanos>) -> Option<Reading> {
     let ns = price.ns.filter(|ns| price.status == Status::Ok && ns.0.is_finite())?.0;
     let range = price.low_ns.zip(price.high_ns);
     let range = range.filter(|(low, high)| low.0 > 0.0 && low.0 <= ns && ns <= high.0);
@@ -62,7 +63,18 @@ fn reading(price: &Price) -> Option<Reading> {
     // A timer does not follow the processor's clock.
     let sleeps = price.family() == "sleep" && price.switches_per_op.is_some_and(|it| it > 0.5);
     let relative = price.relative.filter(|it| !sleeps && *it > 0.0 && it.is_finite());
-    Some(Reading { value: ns, drift, relative: relative.map(|it| (it, steady)), trifle: 0.0 })
+    let fastest = price.min_ns.map(|ns| ns.0).filter(|ns| *ns > 0.0);
+    // Where even the quick slices are far above the fastest, a neighbour has raised `relative`.
+    if let (Some(relative), Some(Nanos(pass_ns)), Some(fastest)) = (relative, pass_ns, fastest) {
+        steady.down = steady.down.hypot((relative * pass_ns / fastest).max(1.0).ln());
+    }
+    Some(Reading {
+        value: ns,
+        drift,
+        relative: relative.map(|it| (it, steady)),
+        fastest,
+        trifle: 0.0,
+    })
 }
 
 /// The drift of a price that luck decides, where the luck can last for a whole run.

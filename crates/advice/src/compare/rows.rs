@@ -20,7 +20,7 @@ pub fn row(at: usize, key: &Key, layout: &Layout) -> Row {
         let value = |pool: &Result<Pool, _>| pool.as_ref().ok().map(Pool::value);
         let (cell, gap) = match (old, &new) {
             (Ok(old), Ok(new)) => {
-                let cell = drift::change(old, new, own_old.is_some());
+                let cell = drift::change(old, new, group.clock_ratio);
                 (cell, cell.verdict.is_none().then_some("a figure is below 0"))
             }
             (_, Err(reason)) => (Cell::default(), Some(*reason)),

@@ -20,6 +20,8 @@ pub struct Group<'a> {
     pub runs: Vec<&'a Run>,
     /// The old runs of the same machine. Without any, the side is compared with all the old runs.
     pub own_old: Vec<&'a Run>,
+    /// The clock speed of `runs` over that of `own_old`.
+    pub clock_ratio: Option<f64>,
 }
 
 impl<'a> Layout<'a> {
@@ -38,23 +40,21 @@ impl<'a> Layout<'a> {
         }
         let sides = groups.into_iter().map(|runs| {
             let own = runs[0].machine.as_ref().and_then(|machine| by_machine.get(machine));
-            Group { own_old: own.cloned().unwrap_or_default(), runs }
+            let own_old = own.cloned().unwrap_or_default();
+            let pass_ns = |runs: &[&Run]| median(runs.iter().filter_map(|it| it.calibration_ns));
+            let clock_ratio = pass_ns(&own_old).zip(pass_ns(&runs)).map(|(old, new)| old / new);
+            Group { runs, own_old, clock_ratio }
         });
         Ok(Self { sides: sides.collect(), old, is_lone_fleet })
     }
 
     /// The old side and the new ones. `prices` are the rows to average.
     pub fn describe(&self, prices: Option<&Vec<Row>>) -> (Side, Vec<Side>) {
-        let new = self.sides.iter().enumerate().map(|(at, group)| {
-            let calibration =
-                |runs: &[&Run]| median(runs.iter().filter_map(|it| it.calibration_ns));
-            let passes = calibration(&group.own_old).zip(calibration(&group.runs));
-            Side {
-                same_host: !group.own_old.is_empty(),
-                clock_ratio: passes.map(|(old, new)| rounded(old / new)),
-                ratio: prices.and_then(|rows| mean_ratio(rows, at)),
-                ..side(&group.runs)
-            }
+        let new = self.sides.iter().enumerate().map(|(at, group)| Side {
+            same_host: !group.own_old.is_empty(),
+            clock_ratio: group.clock_ratio.map(rounded),
+            ratio: prices.and_then(|rows| mean_ratio(rows, at)),
+            ..side(&group.runs)
         });
         let mut all: Vec<_> = [side(&self.old)].into_iter().chain(new).collect();
         name(&mut all);

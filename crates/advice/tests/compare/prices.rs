@@ -2,7 +2,7 @@
 
 use ktoll_advice::compare::CompareError;
 use ktoll_record::comparison::Verdict::{Faster, Same, Slower, Unsure};
-use ktoll_record::{Body, Params, Price, Record, Softirq, Source, Status};
+use ktoll_record::{Body, Nanos, Params, Price, Record, Softirq, Source, Status};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -31,6 +31,22 @@ fn a_slower_clock_is_shown_and_not_blamed_on_the_kernel() {
         let all = pair(getuid("a", 100.0), other);
         assert_eq!((all.rows[0].ratio, all.sides[0].clock_ratio), (Some(1.25), None));
     }
+}
+
+#[test]
+fn a_neighbour_that_slows_only_the_calibration_loop_is_no_regression() {
+    let run =
+        |pass_ns, ns| edit(clocked("a", pass_ns, &[("clock.tai", ns)]), |it| it.min_ns = it.ns);
+    assert_eq!(pair(run(0.73, 29.0), run(0.5, 29.5)).rows[0].verdict, Unsure);
+    assert_eq!(pair(run(0.73, 29.0), run(0.5, 38.0)).rows[0].verdict, Slower);
+    assert_eq!(pair(run(0.52, 29.0), run(0.5, 28.0)).rows[0].verdict, Same);
+}
+
+#[test]
+fn a_run_with_hardly_any_quiet_slice_is_trusted_less() {
+    let run = |ns, min_ns| edit(getuid("a", ns), |it| it.min_ns = Some(Nanos(min_ns)));
+    assert_eq!(pair(run(100.0, 99.0), run(115.0, 114.0)).rows[0].verdict, Slower);
+    assert_eq!(pair(run(100.0, 90.0), run(115.0, 98.0)).rows[0].verdict, Unsure);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! How often the gate fails, on real runs of the default list with and without a slowdown.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -16,6 +17,7 @@ const CASE: &str = "syscall.getuid";
 const SLOWDOWN: f64 = 1.3;
 /// The filter's length for finding the cost of a step.
 const MANY_STEPS: f64 = 200.0;
+const TRIALS: usize = 7;
 const RUNS_IN_A_FOLDER: usize = 3;
 
 pub fn run(bench: &Bench, scores: &mut Scores) -> Result<()> {
@@ -29,8 +31,15 @@ pub fn run(bench: &Bench, scores: &mut Scores) -> Result<()> {
         shell::capture(command.arg("measure").args(cases).arg("-o").arg(&file))?;
         Ok(file)
     };
-    let cost = |steps| null_call(&[measure(steps, &[CASE, "--budget=500ms"], "trial")?]);
-    let (bare, empty, long) = (cost(None)?, cost(Some(0.0))?, cost(Some(MANY_STEPS))?);
+    let mut trials = [const { Vec::new() }; 3];
+    for trial in 0..TRIALS {
+        for (nth, steps) in [None, Some(0.0), Some(MANY_STEPS)].into_iter().enumerate() {
+            let name = format!("trial-{trial}-{nth}");
+            trials[nth].push(measure(steps, &[CASE, "--budget=200ms"], &name)?);
+        }
+    }
+    let [bare, empty, long] = trials.map(|files| null_call(&files));
+    let (bare, empty, long) = (bare?, empty?, long?);
     let steps = ((bare * SLOWDOWN - empty) / (long - empty) * MANY_STEPS).clamp(0.0, 4000.0);
 
     let (mut plain, mut slowed) = (Vec::new(), Vec::new());
@@ -38,8 +47,9 @@ pub fn run(bench: &Bench, scores: &mut Scores) -> Result<()> {
         plain.push(measure(None, &[], &format!("plain-{run}"))?);
         slowed.push(measure(Some(steps), &[], &format!("slowed-{run}"))?);
     }
-    let figure = format!("{:.2}×, by {steps:.0} steps", null_call(&slowed)? / null_call(&plain)?);
-    scores.context("What the seccomp filter makes a system call cost", figure);
+    let slowdown = null_call(&slowed)? / null_call(&plain)?;
+    let (figure, is_fair) = (format!("{slowdown:.2}×"), (slowdown - SLOWDOWN).abs() <= 0.05);
+    scores.target("A system call under the seccomp filter", "1.25 to 1.35×", figure, is_fair);
 
     let (share, figure) = failures(bench, &plain, &plain)?;
     scores.target("The gate at 10% fails on reruns", "5% of pairs or fewer", figure, share <= 0.05);
@@ -77,22 +87,29 @@ fn folders(files: &[PathBuf]) -> Result<Vec<PathBuf>> {
 /// The share of all ordered pairs in which the gate fails, and that in words.
 fn failures(bench: &Bench, old: &[PathBuf], new: &[PathBuf]) -> Result<(f64, String)> {
     let pairs = old.iter().flat_map(|old| new.iter().map(move |new| (old, new)));
-    let (mut failed, mut all) = (0, 0);
+    let (mut by_row, mut all) = (BTreeMap::<String, u32>::new(), 0);
     for (old, new) in pairs.filter(|(old, new)| old != new) {
-        failed += u32::from(fails(&bench.ktoll, old, new)?);
+        if let Some(row) = worst_failure(&bench.ktoll, old, new)? {
+            *by_row.entry(row).or_default() += 1;
+        }
         all += 1;
     }
+    let failed: u32 = by_row.values().sum();
     let share = f64::from(failed) / f64::from(all);
-    Ok((share, format!("{}: {failed} of {all}", percent(share))))
+    let usual = by_row.iter().max_by_key(|(_, count)| **count);
+    let usual = usual.map(|(row, _)| format!(", most often on {row}")).unwrap_or_default();
+    Ok((share, format!("{}: {failed} of {all}{usual}", percent(share))))
 }
 
-fn fails(ktoll: &Path, old: &Path, new: &Path) -> Result<bool> {
+/// The first row that the gate names, if it fails.
+fn worst_failure(ktoll: &Path, old: &Path, new: &Path) -> Result<Option<String>> {
     let mut command = Command::new(ktoll);
     command.args(["compare", "--fail-above=10%"]).args([old, new]).stdout(Stdio::null());
     let output = command.output()?;
-    match output.status.code() {
-        Some(0) => Ok(false),
-        Some(1) => Ok(true),
-        _ => bail!("{command:?} failed: {}", String::from_utf8_lossy(&output.stderr)),
+    let errors = String::from_utf8_lossy(&output.stderr);
+    let row = errors.lines().find_map(|line| line.strip_prefix("regression: ")?.split(':').next());
+    match (output.status.code(), row) {
+        (Some(0), None) | (Some(1), Some(_)) => Ok(row.map(str::to_owned)),
+        _ => bail!("{command:?} failed: {errors}"),
     }
 }
