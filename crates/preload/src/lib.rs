@@ -1,0 +1,12 @@
+//! The shim behind `ktoll run`, and what it shares with its supervisor. docs/run.md has the method.
+//!
+//! Built with `--cfg shim`, this is the library to preload. Otherwise it exports no C symbol.
+//! Nothing here is a stable interface: the shim and its supervisor always come from one build.
+
+#![no_std]
+
+pub mod program;
+pub mod protocol;
+#[cfg(target_arch = "x86_64")]
+#[doc(hidden)]
+pub mod shim;

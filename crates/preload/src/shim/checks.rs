@@ -1,0 +1,122 @@
+//! Whether a process and a file may be buffered. The answers hold for a whole episode, since only
+//! a system call could change them.
+
+use core::ffi::c_int;
+
+use super::config;
+use super::stream::Direction;
+use super::sys::{self, Fd, Stat, call};
+use crate::protocol::Reason;
+
+/// ext2 to ext4, XFS, Btrfs, F2FS, ZFS, bcachefs, overlayfs, tmpfs, ramfs, FAT, exFAT, SquashFS
+/// and EROFS. On others a read may have effects, or other machines may share the file.
+const LOCAL: [u32; 13] = [
+    0xef53,
+    0x5846_5342,
+    0x9123_683e,
+    0xf2f5_2010,
+    0x2fc1_2fc1,
+    0xca45_1a4e,
+    0x794c_7630,
+    0x0102_1994,
+    0x8584_58f6,
+    0x4d44,
+    0x2011_bab0,
+    0x7371_7368,
+    0xe0f5_e1e2,
+];
+
+/// Gives the set of signals that the process catches.
+pub fn process() -> Result<u64, Reason> {
+    const CLONE_VM: usize = 0x100;
+    let (mut threads, mut filters, mut caught) = (0, 0, 0);
+    let complete = each_line(b"/proc/self/status\0", |line| {
+        let field = |name: &[u8], radix| line.strip_prefix(name).map(|it| number(it, radix));
+        threads = field(b"Threads:\t", 10).unwrap_or(threads);
+        filters = field(b"Seccomp_filters:\t", 10).unwrap_or(filters);
+        caught = field(b"SigCgt:\t", 16).unwrap_or(caught);
+    });
+    // This finds a task that shares the memory without being a thread. Filters often forbid it.
+    // SAFETY: the kernel only checks that there is nothing to unshare.
+    let shares_memory = || filters == 0 && unsafe { call!(sys::UNSHARE, CLONE_VM) } == -sys::EINVAL;
+    if !complete {
+        Err(Reason::OutOfReach)
+    } else if filters != u64::from(config().filters) {
+        Err(Reason::Confined)
+    } else if threads != 1 || shares_memory() {
+        Err(Reason::Threads)
+    } else {
+        Ok(caught)
+    }
+}
+
+pub fn file(fd: c_int, direction: Direction) -> Result<Stat, Reason> {
+    const F_GETFL: usize = 3;
+    const F_GET_SEALS: usize = 1034;
+    const DIRECT_OR_SYNC: isize = 0o40000 | 0o10000;
+    const SIZE_SEALS: isize = 0x1e;
+    const RLIMIT_FSIZE: usize = 1;
+    let stat = Stat::of(fd).filter(Stat::is_regular).ok_or(Reason::NotOnDisk)?;
+    let (mut file_system, mut size_limit) = ([0_u64; 15], [0_u64; 2]);
+    // SAFETY: these only ask, and the array is as large as the kernel's structure.
+    let (flags, seals) = unsafe {
+        call!(sys::FSTATFS, fd, file_system.as_mut_ptr());
+        (call!(sys::FCNTL, fd, F_GETFL), call!(sys::FCNTL, fd, F_GET_SEALS))
+    };
+    if !LOCAL.contains(&(file_system[0] as u32)) || seals > 0 && seals & SIZE_SEALS != 0 {
+        return Err(Reason::NotOnDisk);
+    }
+    if flags < 0 || flags & DIRECT_OR_SYNC != 0 {
+        return Err(Reason::Synchronous);
+    }
+    if direction == Direction::Write {
+        if config().writes == 0 {
+            return Err(Reason::WritesOff);
+        }
+        // SAFETY: it only fills in the two limits.
+        unsafe { call!(sys::PRLIMIT, 0, RLIMIT_FSIZE, 0, size_limit.as_mut_ptr()) };
+        if size_limit[0] != u64::MAX {
+            return Err(Reason::SizeLimit);
+        }
+    }
+    Ok(stat)
+}
+
+/// Goes by the inode alone, since Btrfs and overlayfs show another device here than `stat` does.
+pub fn not_mapped([_, inode]: [u64; 2]) -> Result<(), Reason> {
+    let mut found = false;
+    let complete = each_line(b"/proc/self/maps\0", |line| {
+        found |= line.split(|&byte| byte == b' ').nth(4).map(|it| number(it, 10)) == Some(inode);
+    });
+    match (complete, found) {
+        (false, _) => Err(Reason::OutOfReach),
+        (_, true) => Err(Reason::Mapped),
+        _ => Ok(()),
+    }
+}
+
+/// Visits the start of each line, and says whether the whole file was read.
+fn each_line(path: &[u8], mut visit: impl FnMut(&[u8])) -> bool {
+    let Some(file) = Fd::open(path, sys::O_RDONLY) else { return false };
+    let (mut chunk, mut line, mut length) = ([0; 1024], [0; 96], 0);
+    loop {
+        let got = file.read(&mut chunk);
+        if got <= 0 {
+            return got == 0;
+        }
+        for &byte in chunk.iter().take(got as usize) {
+            if byte == b'\n' {
+                visit(line.get(..length).unwrap_or_default());
+                length = 0;
+            } else if let Some(slot) = line.get_mut(length) {
+                (*slot, length) = (byte, length + 1);
+            }
+        }
+    }
+}
+
+fn number(text: &[u8], radix: u32) -> u64 {
+    let digits = text.iter().map_while(|&byte| char::from(byte).to_digit(radix));
+    digits
+        .fold(0, |number: u64, digit| number.wrapping_mul(radix.into()).wrapping_add(digit.into()))
+}

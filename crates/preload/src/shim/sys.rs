@@ -1,0 +1,189 @@
+//! The shim's own system calls on x86-64. All pass through one gate, which the tripwire exempts.
+
+use core::arch::{asm, naked_asm};
+use core::ffi::c_int;
+use core::ops::Range;
+
+macro_rules! calls {
+    ($($name:ident = $number:literal),*) => {
+        $(pub const $name: usize = $number;)*
+        /// Every call that the shim makes under a seccomp filter.
+        pub const CALLS: &[usize] = &[$($number),*];
+    };
+}
+
+calls! {
+    READ = 0, WRITE = 1, CLOSE = 3, FSTAT = 5, LSEEK = 8, MMAP = 9, MUNMAP = 11, SIGACTION = 13,
+    SIGPROCMASK = 14, PREAD = 17, GETPID = 39, SOCKET = 41, CONNECT = 42, SENDMSG = 46,
+    RECVMSG = 47, SHUTDOWN = 48, GETSOCKOPT = 55, FCNTL = 72, GETRESUID = 118, GETRESGID = 120,
+    FSTATFS = 138, PRCTL = 157, FGETXATTR = 193, FUTEX = 202, OPENAT = 257, FSTATAT = 262,
+    TGSIGQUEUEINFO = 297, PRLIMIT = 302
+}
+pub const UNSHARE: usize = 272;
+pub const SECCOMP: usize = 317;
+
+pub const EINTR: isize = 4;
+pub const EIO: isize = 5;
+pub const EINVAL: isize = 22;
+
+pub const O_RDONLY: usize = 0;
+pub const O_RDWR: usize = 2;
+pub const O_CLOEXEC: usize = 0o2000000;
+const O_NONBLOCK: usize = 0o4000;
+const AT_FDCWD: isize = -100;
+
+/// Makes a call, with zero for the arguments that are left out. A failure gives minus the errno.
+macro_rules! call {
+    ($number:expr $(, $argument:expr)*) => {{
+        let given: &[usize] = &[$($argument as usize),*];
+        $crate::shim::sys::raw($number, core::array::from_fn(|at| *given.get(at).unwrap_or(&0)))
+    }};
+}
+pub(super) use call;
+
+#[unsafe(naked)]
+unsafe extern "C" fn gate() {
+    naked_asm!("syscall", "ret")
+}
+
+/// Where the shim's signal handler returns to.
+#[unsafe(naked)]
+pub unsafe extern "C" fn sigreturn() {
+    naked_asm!("mov eax, 15", "jmp {}", sym gate)
+}
+
+/// The addresses of the gate's two instructions.
+pub fn gate_range() -> Range<usize> {
+    let start = gate as *const () as usize;
+    start..start + 3
+}
+
+/// # Safety
+/// As for the call itself.
+#[inline(always)]
+pub unsafe fn raw(number: usize, [a, b, c, d, e, f]: [usize; 6]) -> isize {
+    let result;
+    // SAFETY: the gate changes only the registers that a system call does.
+    unsafe {
+        asm!("call {}", sym gate, inlateout("rax") number => result, in("rdi") a, in("rsi") b,
+            in("rdx") c, in("r10") d, in("r8") e, in("r9") f, lateout("rcx") _, lateout("r11") _);
+    }
+    result
+}
+
+pub fn retry(mut call: impl FnMut() -> isize) -> isize {
+    loop {
+        let result = call();
+        if result != -EINTR {
+            return result;
+        }
+    }
+}
+
+/// Turns a result of the kernel into one of the C library.
+pub fn with_errno(result: isize) -> isize {
+    unsafe extern "C" {
+        fn __errno_location() -> *mut c_int;
+    }
+    if result >= 0 {
+        return result;
+    }
+    // SAFETY: the C library gives the address of this thread's errno.
+    unsafe { *__errno_location() = -result as c_int };
+    -1
+}
+
+#[repr(C)]
+#[derive(Default)]
+pub struct Stat {
+    /// The device and the inode.
+    pub identity: [u64; 2],
+    pub links: u64,
+    pub mode: u32,
+    owner_and_device: [u32; 5],
+    pub size: u64,
+    rest: [u64; 11],
+}
+
+impl Stat {
+    pub fn of(fd: c_int) -> Option<Self> {
+        let mut stat = Self::default();
+        // SAFETY: the type has the kernel's layout.
+        (unsafe { call!(FSTAT, fd, &raw mut stat) } == 0).then_some(stat)
+    }
+
+    /// `path` must hold a NUL.
+    pub fn at(path: &[u8]) -> Option<Self> {
+        let mut stat = Self::default();
+        // SAFETY: the type has the kernel's layout, and the path is only read.
+        (unsafe { call!(FSTATAT, AT_FDCWD, path.as_ptr(), &raw mut stat) } == 0).then_some(stat)
+    }
+
+    pub fn is_regular(&self) -> bool {
+        self.mode & 0o170000 == 0o100000
+    }
+}
+
+/// A descriptor of the shim's own. The program never runs a system call while one is open.
+pub struct Fd(pub c_int);
+
+impl Fd {
+    pub fn from_result(result: isize) -> Option<Self> {
+        (result >= 0).then(|| Self(result as c_int))
+    }
+
+    /// `path` must hold a NUL.
+    pub fn open(path: &[u8], mode: usize) -> Option<Self> {
+        let flags = mode | O_CLOEXEC | O_NONBLOCK;
+        // SAFETY: the path is only read.
+        Self::from_result(unsafe { call!(OPENAT, AT_FDCWD, path.as_ptr(), flags) })
+    }
+
+    /// Maps its start, shared and writable.
+    pub fn map(&self, bytes: usize) -> Option<*mut u8> {
+        const READ_WRITE: usize = 3;
+        const SHARED: usize = 1;
+        // SAFETY: the kernel picks an address that is not in use.
+        let address = unsafe { call!(MMAP, 0, bytes, READ_WRITE, SHARED, self.0) };
+        (address > 0).then_some(address as *mut u8)
+    }
+
+    pub fn read(&self, buffer: &mut [u8]) -> isize {
+        // SAFETY: the buffer is writable for its length.
+        retry(|| unsafe { call!(READ, self.0, buffer.as_mut_ptr(), buffer.len()) })
+    }
+
+    pub fn read_at(&self, offset: u64, buffer: &mut [u8]) {
+        // SAFETY: the buffer is writable for its length.
+        retry(|| unsafe { call!(PREAD, self.0, buffer.as_mut_ptr(), buffer.len(), offset) });
+    }
+}
+
+impl Drop for Fd {
+    fn drop(&mut self) {
+        // SAFETY: the descriptor is the shim's own.
+        unsafe { call!(CLOSE, self.0) };
+    }
+}
+
+pub fn offset(fd: c_int) -> Option<u64> {
+    const SEEK_CUR: usize = 1;
+    // SAFETY: it takes no memory, and moves nothing.
+    u64::try_from(unsafe { call!(LSEEK, fd, 0, SEEK_CUR) }).ok()
+}
+
+pub fn pid() -> isize {
+    // SAFETY: it takes no arguments.
+    unsafe { call!(GETPID) }
+}
+
+pub const ALL_SIGNALS: u64 = !0;
+
+/// Replaces the mask of blocked signals, and returns the old one.
+pub fn set_mask(mask: u64) -> u64 {
+    const SET: usize = 2;
+    let mut old = 0_u64;
+    // SAFETY: both sets have the eight bytes that are stated.
+    unsafe { call!(SIGPROCMASK, SET, &raw const mask, &raw mut old, 8) };
+    old
+}

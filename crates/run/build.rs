@@ -1,0 +1,47 @@
+//! Compiles the shim for embedding. It has no dependencies, so rustc alone does it: a nested cargo
+//! would need folders of its own, and would pass on flags that are meant for the outer build.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+const SOURCE: &str = "../preload/src";
+
+const FLAGS: &[&str] = &[
+    "--edition=2024",
+    "--crate-name=ktoll_preload",
+    "--crate-type=cdylib",
+    "--cfg=shim",
+    "--cap-lints=allow",
+    "-Copt-level=3",
+    "-Cpanic=abort",
+    "-Clto",
+    "-Ccodegen-units=1",
+    "-Cstrip=symbols",
+    // A thread that is cancelled in `read` unwinds through the hook.
+    "-Cforce-unwind-tables=yes",
+    // It names no C library, so it loads beside any glibc or musl.
+    "-Ctarget-feature=-crt-static",
+    "-Clink-arg=-nostdlib",
+    // Every program that a command starts pays for each mapping.
+    "-Crelro-level=off",
+    "-Clink-arg=-Wl,-z,noseparate-code",
+    // Binding later would run the loader while the tripwire is armed.
+    "-Clink-arg=-Wl,-z,now,-Bsymbolic",
+];
+
+fn main() {
+    println!("cargo::rerun-if-changed={SOURCE}");
+    let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
+    let shim = PathBuf::from(variable("OUT_DIR")).join("shim.so");
+    if variable("CARGO_CFG_TARGET_ARCH") != "x86_64" {
+        return fs::write(shim, []).expect("OUT_DIR is writable");
+    }
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc.args(FLAGS).arg("--target").arg(variable("TARGET")).arg("-o").arg(shim);
+    if let Ok(linker) = env::var("RUSTC_LINKER") {
+        rustc.arg(format!("-Clinker={linker}"));
+    }
+    let status = rustc.arg(format!("{SOURCE}/lib.rs")).status().expect("rustc starts");
+    assert!(status.success(), "cannot compile the shim: {status}");
+}

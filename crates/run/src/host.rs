@@ -1,0 +1,118 @@
+//! Whether the shim can work on this host, for this process.
+#![allow(unsafe_code)]
+
+use std::{fs, io};
+
+use ktoll_preload::protocol::LANE_BYTES;
+use rustix::process::{Resource, getrlimit};
+
+const KERNEL: &str = "use Linux 5.11 or later on x86-64";
+
+/// Why a command must run without the shim.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Unavailable {
+    /// What is missing.
+    pub reason: String,
+    /// What would supply it.
+    pub remedy: &'static str,
+}
+
+impl Unavailable {
+    fn new(reason: &str, remedy: &'static str) -> Self {
+        Self { reason: reason.to_owned(), remedy }
+    }
+
+    pub(crate) fn failed(what: &str, error: &io::Error) -> Self {
+        let remedy = "mount /proc, and allow memfd_create, fork and Unix sockets";
+        Self::new(&format!("{what} failed: {error}"), remedy)
+    }
+}
+
+/// Tries all that the shim needs from the host. The process must have one thread.
+pub fn check_host() -> Result<(), Unavailable> {
+    crate::Session::start(false)?.finish();
+    Ok(())
+}
+
+/// Gives the number of seccomp filters that this process is under.
+pub fn check() -> Result<u32, Unavailable> {
+    if !cfg!(target_arch = "x86_64") {
+        return Err(Unavailable::new("this architecture has no syscall user dispatch", KERNEL));
+    }
+    let status = fs::read("/proc/self/status")
+        .map_err(|error| Unavailable::failed("reading /proc/self/status", &error))?;
+    let filters = String::from_utf8_lossy(&status)
+        .lines()
+        .find_map(|line| line.strip_prefix("Seccomp_filters:")?.trim().parse().ok())
+        .unwrap_or(0);
+    if filters > 0 && !survives_the_calls() {
+        let remedy = "allow prctl, memfd_create and Unix sockets in the seccomp profile";
+        return Err(Unavailable::new(
+            "a seccomp filter forbids a call that the shim needs",
+            remedy,
+        ));
+    }
+    if getrlimit(Resource::Fsize).current.is_some_and(|limit| limit < LANE_BYTES as u64) {
+        let reason = "the limit on the size of files leaves no room for shared buffers";
+        return Err(Unavailable::new(reason, "raise it with ulimit -f"));
+    }
+    if !has_dispatch() {
+        return Err(Unavailable::new("this kernel has no syscall user dispatch", KERNEL));
+    }
+    Ok(filters)
+}
+
+fn has_dispatch() -> bool {
+    const PR_SET_SYSCALL_USER_DISPATCH: libc::c_long = 59;
+    const OFF: libc::c_long = 0;
+    // SAFETY: turning the dispatch off changes nothing, and takes no pointer.
+    unsafe { libc::syscall(libc::SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, OFF, OFF, OFF, OFF) == 0 }
+}
+
+/// Has a child make every call of the shim and the keeper, with arguments that make it do nothing.
+fn survives_the_calls() -> bool {
+    use libc::{
+        SYS_accept4, SYS_bind, SYS_ftruncate, SYS_listen, SYS_memfd_create, SYS_socketpair,
+    };
+    #[cfg(target_arch = "x86_64")]
+    let shim = ktoll_preload::shim::CALLS;
+    #[cfg(not(target_arch = "x86_64"))]
+    let shim: &[usize] = &[];
+    let keeper =
+        [SYS_accept4, SYS_bind, SYS_ftruncate, SYS_listen, SYS_memfd_create, SYS_socketpair];
+    let calls = shim.iter().map(|&call| call as libc::c_long).chain(keeper);
+    let Ok((mut reader, mut writer)) = io::pipe() else { return false };
+    // SAFETY: the child makes only system calls, where -1 is no valid descriptor, pointer, signal
+    // or option, and leaves by _exit.
+    let child = unsafe {
+        let child = libc::fork();
+        if child == 0 {
+            libc::prctl(libc::PR_SET_DUMPABLE, 0_i64);
+            let is_allowed = |call| {
+                // A filter that refuses gives one of these, which the bad arguments never cause.
+                let refused = [libc::EPERM, libc::EACCES, libc::ENOSYS];
+                // Filters go by the family of a socket.
+                let makes_socket = [libc::SYS_socket, SYS_socketpair].contains(&call);
+                let first = if makes_socket { libc::AF_UNIX.into() } else { -1_i64 };
+                // An unknown operation on a futex gives ENOSYS.
+                let second = if call == libc::SYS_futex { libc::FUTEX_WAKE.into() } else { -1_i64 };
+                libc::syscall(call, first, second, -1_i64, -1_i64, -1_i64, -1_i64) >= 0
+                    || !refused.contains(&*libc::__errno_location())
+            };
+            if { calls }.all(is_allowed) && has_dispatch() {
+                let _ = io::Write::write(&mut writer, &[0]);
+            }
+            libc::_exit(0);
+        }
+        child
+    };
+    drop(writer);
+    // The status would be lost where SIGCHLD is ignored.
+    let survived = io::Read::read_exact(&mut reader, &mut [0]).is_ok();
+    if child > 0 {
+        // SAFETY: a null status is allowed.
+        unsafe { libc::waitpid(child, std::ptr::null_mut(), 0) };
+    }
+    survived
+}

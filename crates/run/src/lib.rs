@@ -1,0 +1,99 @@
+//! Supervises a command whose tiny reads and writes a preloaded shim merges. See docs/run.md.
+//!
+//! Start a [`Session`], start the command with the `LD_PRELOAD` that it gives, wait for the
+//! command, and finish the session.
+
+mod host;
+mod image;
+mod keeper;
+mod report;
+mod shared;
+
+use std::ffi::OsString;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::{env, io};
+
+use ktoll_preload::protocol::{Board, Config, ends_in_a_shim};
+
+pub use self::host::{Unavailable, check_host};
+pub use self::image::can_load_shim;
+use self::keeper::Keeper;
+pub use self::report::{Aside, Failure, Merged, Report};
+use self::shared::Shared;
+
+/// The shim and its keeper, for one command. Dropping it lets the keeper finish on its own.
+pub struct Session {
+    keeper: Keeper,
+    board: Shared<Board>,
+    shim: String,
+}
+
+impl Session {
+    /// Forks the keeper, so the process must have one thread. `writes` turns on write-behind.
+    pub fn start(writes: bool) -> Result<Self, Unavailable> {
+        let filters = host::check()?;
+        Self::set_up(writes, filters)
+            .map_err(|error| Unavailable::failed("setting up the shim", &error))
+    }
+
+    fn set_up(writes: bool, filters: u32) -> io::Result<Self> {
+        let shim_file = shared::memory_file(c"ktoll-shim")?;
+        let (board, board_file) = Shared::<Board>::create(c"ktoll-board", size_of::<Board>())?;
+        let keeper = Keeper::start(&board, &[&shim_file, &board_file])?;
+        let path = |file: &OwnedFd| format!("/proc/{}/fd/{}", keeper.pid(), file.as_raw_fd());
+        let shim = path(&shim_file);
+        let config = Config {
+            shim: padded(shim.as_bytes()),
+            board: padded(path(&board_file).as_bytes()),
+            address: padded(keeper.address()),
+            pid: std::process::id(),
+            uid: rustix::process::geteuid().as_raw(),
+            gid: rustix::process::getegid().as_raw(),
+            filters,
+            writes: writes.into(),
+            ..Config::BLANK
+        };
+        image::write(shim_file, shim.as_ref(), config)?;
+        Ok(Self { keeper, board, shim })
+    }
+
+    /// The `LD_PRELOAD` to start `program` with, unless it must run as it is.
+    pub fn preload_for(&self, program: &Path) -> Option<OsString> {
+        if let Err(reason) = image::inspect(program).and_then(|()| image::check_environment()) {
+            reason.inspect(|&reason| self.board.note(reason, program.as_os_str().as_bytes()));
+            return None;
+        }
+        let mut list = OsString::new();
+        if let Some(theirs) = env::var_os("LD_PRELOAD") {
+            if ends_in_a_shim(theirs.as_bytes()) {
+                return None;
+            }
+            list.extend([theirs, ":".into()]);
+        }
+        list.push(&self.shim);
+        self.board.announce_start().then_some(list)
+    }
+
+    /// Says that the program of [`Self::preload_for`] did not start, and drops the session.
+    pub fn abandon(self) {
+        self.board.end_start();
+        self.keeper.finish();
+    }
+
+    /// Has every buffer written out. Processes that outlive this go on without buffers.
+    pub fn finish(self) -> Report {
+        let mut report = self
+            .keeper
+            .finish()
+            .unwrap_or_else(|| Report { failures: vec![Failure::KeeperDied], ..Report::default() });
+        report.asides = report::asides(&self.board);
+        report
+    }
+}
+
+/// The arrays have room for the longest path and address, and a NUL.
+fn padded<const N: usize>(text: &[u8]) -> [u8; N] {
+    std::array::from_fn(|index| text.get(index).copied().unwrap_or(0))
+}
