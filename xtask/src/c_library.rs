@@ -44,6 +44,18 @@ pub fn header() -> Result<Vec<u8>> {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    lay_out(args)?.iter().for_each(|file| println!("{}", file.display()));
+    Ok(())
+}
+
+/// Lays the files out for /usr, under `destdir`.
+pub fn stage(destdir: &Path, libdir: &Path, debug: bool) -> Result<()> {
+    let (prefix, destdir) = (Some("/usr".into()), Some(destdir.into()));
+    lay_out(&Args { prefix, destdir, libdir: libdir.into(), debug }).map(drop)
+}
+
+/// Gives the files that it wrote.
+fn lay_out(args: &Args) -> Result<Vec<PathBuf>> {
     let prefix = match (&args.prefix, &args.destdir) {
         (Some(prefix), _) => path::absolute(prefix)?,
         (None, Some(_)) => "/usr/local".into(),
@@ -61,15 +73,17 @@ pub fn run(args: &Args) -> Result<()> {
 
     let scratch = tempfile::tempdir()?;
     link(&build(args.debug)?, scratch.path())?;
-    install(&fs::read(source("include/ktoll_batch.h"))?, &include.join("ktoll_batch.h"))?;
+    let header = fs::read(source("include/ktoll_batch.h"))?;
+    let mut files = vec![install(&header, &include.join("ktoll_batch.h"))?];
     for name in [SONAME, ARCHIVE] {
-        install(&fs::read(scratch.path().join(name))?, &lib.join(name))?;
+        files.push(install(&fs::read(scratch.path().join(name))?, &lib.join(name))?);
     }
     let for_linking = lib.join("libktoll_batch.so");
     let _ = fs::remove_file(&for_linking);
     symlink(SONAME, &for_linking)?;
-    println!("{}", for_linking.display());
-    install(pkg_config.as_bytes(), &pkg_configs.join("ktoll-batch.pc"))
+    files.push(for_linking);
+    files.push(install(pkg_config.as_bytes(), &pkg_configs.join("ktoll-batch.pc"))?);
+    Ok(files)
 }
 
 fn source(name: &str) -> PathBuf {
@@ -123,7 +137,7 @@ fn link(archive: &Path, folder: &Path) -> Result<()> {
 }
 
 /// By a rename, since running programs may have the old library mapped.
-fn install(contents: &[u8], to: &Path) -> Result<()> {
+fn install(contents: &[u8], to: &Path) -> Result<PathBuf> {
     let write = || -> Result<()> {
         let file = tempfile::NamedTempFile::new_in(to.parent().context("it has no folder")?)?;
         fs::write(&file, contents)?;
@@ -132,6 +146,5 @@ fn install(contents: &[u8], to: &Path) -> Result<()> {
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", to.display()))?;
-    println!("{}", to.display());
-    Ok(())
+    Ok(to.to_owned())
 }

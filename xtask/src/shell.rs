@@ -23,6 +23,25 @@ pub fn cargo() -> Command {
     command
 }
 
+/// Builds the `ktoll` command, and gives its path.
+pub fn build_ktoll(debug: bool) -> Result<PathBuf> {
+    // The tests' build has other features than a plain one, and is there already when they have run.
+    let (args, folder) = match debug {
+        true => ("test --quiet --workspace --no-run --test cli", "debug"),
+        false => ("build --release --package ktoll", "release"),
+    };
+    run(cargo().args(args.split(' ')).arg("--locked"))?;
+    Ok(target().join(folder).join("ktoll"))
+}
+
+/// What a folder holds, in order of name.
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let listing = folder.read_dir().with_context(|| format!("cannot list {}", folder.display()))?;
+    let mut paths = listing.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    Ok(paths)
+}
+
 /// Runs a command on our own streams, and fails if it does.
 pub fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot start {command:?}"))?;

@@ -44,9 +44,11 @@ fn both_libraries_export_the_header_and_nothing_else() {
     };
     let plain = declared().into_iter().map(String::from);
     assert_eq!(symbols("--extern-only", "libktoll_batch.a"), plain.collect());
-    let versioned = declared().into_iter().map(|name| format!("{name}@@KTOLL_BATCH_1"));
-    let versioned = versioned.chain(["KTOLL_BATCH_1".into()]);
-    assert_eq!(symbols("--dynamic", "libktoll_batch.so"), versioned.collect());
+    // Which version each function has is for `cargo xtask compat` to check.
+    let dynamic = symbols("--dynamic", "libktoll_batch.so");
+    let functions = dynamic.iter().filter(|name| !name.starts_with("KTOLL_BATCH_"));
+    let functions = functions.map(|name| name.split_once("@@KTOLL_BATCH_").expect(name).0);
+    assert_eq!(functions.collect::<BTreeSet<_>>(), declared());
     assert_eq!(pkg_config(&["--modversion"]), [env!("CARGO_PKG_VERSION")]);
 }
 
