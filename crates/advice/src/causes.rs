@@ -78,7 +78,10 @@ pub fn explain(record: &Record) -> Option<Explanation> {
         match judge(&survey) {
             Verdict::Found(found) => causes.push(Cause { cause, slows, ..found }),
             Verdict::RuledOut(note) => ruled_out.push(NonCause { cause, note }),
-            Verdict::Undecided(note) => undecided.push(NonCause { cause, note }),
+            // Another tool's output lacks the facts whoever ran it, so no note would help.
+            Verdict::Undecided(note) => {
+                undecided.push(NonCause { cause, note: note.filter(|_| record.source.is_none()) });
+            }
         }
     }
     let cost = |cause: &Cause| cause.cost_ns.map_or(f64::NEG_INFINITY, |cost| cost.0);

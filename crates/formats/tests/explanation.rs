@@ -50,3 +50,17 @@ fn no_line_passes_the_width() {
         assert!(table.lines().all(|line| line.chars().count() <= width), "{width}");
     }
 }
+
+#[test]
+fn causes_that_could_not_be_looked_for_are_no_clean_bill() {
+    for (list, clean) in [("ruled_out", true), ("undecided", false)] {
+        let head =
+            r#""format": "ktoll/1", "kind": "prices", "host": {}, "prices": [], "causes": []"#;
+        let json = format!(r#"{{{head}, "{list}": [{{"cause": "audit"}}]}}"#);
+        let record = Record::from_json(&json).unwrap();
+        for format in ["table", "markdown"] {
+            let text = render(&record, format.parse().unwrap(), &Style::default()).unwrap();
+            assert_eq!(text.contains("No cause was found"), clean, "{text}");
+        }
+    }
+}

@@ -1,7 +1,7 @@
 //! Waking a virtual CPU that has halted, which takes a trip through the hypervisor.
 
 use super::survey::Survey;
-use super::verdict::{ABSENT, UNKNOWN, Verdict, likely};
+use super::verdict::{ABSENT, UNKNOWN, Verdict, likely, needs_an_idle_host};
 
 /// Without the experiment, a hand-off across cores is suspect at this many times one on one CPU.
 const SUSPECT: f64 = 3.0;
@@ -11,6 +11,9 @@ pub fn judge(survey: &Survey) -> Verdict {
         None => return UNKNOWN,
         Some(true) if survey.host.topology.cpus != Some(1) => {}
         Some(_) => return ABSENT,
+    }
+    if survey.was_busy() {
+        return needs_an_idle_host();
     }
     let found = |evidence: String| {
         likely(
@@ -22,9 +25,6 @@ pub fn judge(survey: &Survey) -> Verdict {
     };
     if let Some((idle, awake)) = survey.idle_and_awake() {
         return match idle.above(awake) {
-            None if survey.warning("busy-host").is_some() => {
-                Verdict::Undecided(Some("needs an idle host".into()))
-            }
             // The hypervisor polls for a while before it lets a CPU sleep.
             None => Verdict::RuledOut(Some("after brief pauses".into())),
             cost => found(format!(

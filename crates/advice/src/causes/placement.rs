@@ -1,7 +1,7 @@
 //! Tasks that wake each other from different cores, sized by pinning them to one.
 
 use super::survey::Survey;
-use super::verdict::{ABSENT, UNKNOWN, Verdict, likely};
+use super::verdict::{ABSENT, UNKNOWN, Verdict, likely, needs_an_idle_host};
 
 /// Crossing cores always costs something. It is worth naming once it doubles a hand-off.
 const WORTH_NAMING: f64 = 2.0;
@@ -14,6 +14,9 @@ pub fn judge(survey: &Survey) -> Verdict {
     else {
         return UNKNOWN;
     };
+    if survey.was_busy() {
+        return needs_an_idle_host();
+    }
     // What idling adds is another cause's.
     let (far, kind) = match survey.idle_and_awake() {
         Some((idle, awake)) if idle.above(awake).is_some() => (awake, " that were kept awake"),

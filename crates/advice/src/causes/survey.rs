@@ -52,7 +52,13 @@ impl<'a> Survey<'a> {
 
     /// The hand-off between cores that may idle, and between cores that are kept awake.
     pub fn idle_and_awake(&self) -> Option<(Figure<'a>, Figure<'a>)> {
-        self.hand_off("other-core").zip(self.figure("cause.awake-cpus", &[]))
+        let both = self.hand_off("other-core").zip(self.figure("cause.awake-cpus", &[]));
+        both.filter(|_| !self.was_busy())
+    }
+
+    /// A task that is woken on a busy host waits for its turn, so its wake-up times other programs.
+    pub fn was_busy(&self) -> bool {
+        self.warning("busy-host").is_some()
     }
 
     pub fn is_virtual(&self) -> Option<bool> {

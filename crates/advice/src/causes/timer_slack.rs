@@ -8,10 +8,14 @@ use super::verdict::{ABSENT, UNKNOWN, Verdict, likely};
 const DEFAULT_NS: u64 = 50_000;
 /// Less than this is lost in the cost of sleeping at all.
 const NEGLIGIBLE_NS: u64 = 1_000;
+/// On a busy host, a sleep this many times the slack has mostly waited for a CPU.
+const QUEUED: f64 = 1.5;
 
 pub fn judge(survey: &Survey) -> Verdict {
     let slack = survey.host.timer_slack_ns;
     let sleeps = survey.figure("sleep.zero", &[]).zip(survey.figure("sleep.zero-no-slack", &[]));
+    let queued = |ns: Nanos| survey.was_busy() && slack.is_some_and(|it| ns.0 > it as f64 * QUEUED);
+    let sleeps = sleeps.filter(|(with, without)| !queued(with.ns - without.ns));
     let cost = sleeps.and_then(|(with, without)| with.above(without));
     let seen = match (slack, sleeps) {
         (Some(..=NEGLIGIBLE_NS), _) => return ABSENT,

@@ -13,6 +13,10 @@ pub enum Verdict {
 pub const ABSENT: Verdict = Verdict::RuledOut(None);
 pub const UNKNOWN: Verdict = Verdict::Undecided(None);
 
+pub fn needs_an_idle_host() -> Verdict {
+    Verdict::Undecided(Some("needs an idle host".into()))
+}
+
 /// A cause that is in force, with no measured cost.
 pub fn likely(evidence: impl Into<String>, remedy: impl Into<String>, risk: &str) -> Verdict {
     let (evidence, remedy, risk) = (evidence.into(), remedy.into(), risk.to_owned());

@@ -85,19 +85,38 @@ fn idle_virtual_cpus_are_only_likely_without_the_experiment() {
 }
 
 #[test]
-fn a_busy_host_cannot_rule_idling_out() {
-    let mut record = record(guest(), vec![price(AWAKE, 6_000.0), price(OTHER_CORE, 6_000.0)]);
-    let undecided = |record: &_| {
-        let undecided = ktoll_advice::explain(record).unwrap().undecided;
-        undecided.iter().any(|it| it.cause == "idle-virtual-cpus")
+fn waiting_for_a_busy_cpu_is_not_taken_for_a_cause() {
+    let on_a_busy_host = |far, sleep| {
+        let prices = [
+            (SAME_CPU, 2_000.0),
+            (AWAKE, 6_000.0),
+            (OTHER_CORE, far),
+            ("sleep.zero", sleep),
+            ("sleep.zero-no-slack", 1_000.0),
+        ];
+        let host = Host { timer_slack_ns: Some(50_000), ..guest() };
+        let mut record = record(host, prices.map(|(case, ns)| price(case, ns)).into());
+        let (message, remedy) = Default::default();
+        record.warnings.push(Warning { warning: "busy-host".into(), message, remedy });
+        ktoll_advice::explain(&record).unwrap()
     };
-    assert!(!undecided(&record));
-    record.warnings.push(Warning {
-        warning: "busy-host".into(),
-        message: "".into(),
-        remedy: "".into(),
-    });
-    assert!(undecided(&record));
+    for (far, sleep, slack) in [(6_000.0, 56_000.0, Some(55_000.0)), (800_000.0, 330_000.0, None)] {
+        let explanation = on_a_busy_host(far, sleep);
+        assert_eq!(costs(&explanation), [("timer-slack", slack)]);
+        let undecided = Vec::from_iter(explanation.undecided.iter().map(|it| &it.cause));
+        assert_eq!(undecided, ["idle-virtual-cpus", "placement"]);
+    }
+}
+
+#[test]
+fn root_is_no_remedy_for_another_tools_output() {
+    let mut record = record(Host::default(), Vec::new());
+    let notes = |record: &_| {
+        ktoll_advice::explain(record).unwrap().undecided.iter().flat_map(|it| &it.note).count()
+    };
+    assert!(notes(&record) > 0);
+    record.source = Some(Default::default());
+    assert_eq!(notes(&record), 0);
 }
 
 #[test]

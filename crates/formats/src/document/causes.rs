@@ -7,7 +7,8 @@ use ktoll_record::{Cause, Certainty, Explanation, Feature, NonCause, Standing};
 use super::chart::{Scale, Unit};
 use super::table::{Cell, Mark, Table};
 use super::{Card, Part, Tone};
-use crate::table::prose::cause_title;
+use crate::number::rounded;
+use crate::table::prose::{cause_title, no_cause};
 use crate::text::list;
 
 pub(super) fn write(part: &mut Part, explanation: &Explanation) {
@@ -16,7 +17,7 @@ pub(super) fn write(part: &mut Part, explanation: &Explanation) {
     part.section("Causes", |part| {
         part.cards(causes.iter().map(card).collect());
         if causes.is_empty() {
-            part.text(Tone::Good, "No cause was found.");
+            part.text(Tone::Plain, no_cause(explanation));
         }
         non_causes(part, "Ruled out", &explanation.ruled_out);
         non_causes(part, "Cannot tell", &explanation.undecided);
@@ -35,9 +36,10 @@ fn standings(part: &mut Part, standings: &[Standing]) {
         })
         .column("verdict", |it| Cell::text(&it.verdict))
         .column("published", |it| Cell::range(Some(it.lowest_ns), Some(it.highest_ns)))
-        .column("faster hosts", |it| {
-            Cell::number(Some(it.faster_hosts as f64), |faster| format!("{faster} of {}", it.hosts))
-        });
+        .column("× their median", |it| {
+            Cell::number(Some(it.ns / it.median_ns), |times| format!("{}×", rounded(times)))
+        })
+        .column("hosts", |it| Cell::number(Some(it.hosts as f64), |hosts| hosts.to_string()));
     part.captioned("The dot is this host, and the band holds the published prices.", table.whole());
     let sources = BTreeSet::from_iter(standings.iter().flat_map(|it| it.sources.iter().cloned()));
     if !sources.is_empty() {

@@ -28,7 +28,7 @@ pub(super) fn write(page: &mut Page, explanation: &Explanation) {
     causes(page, "Measured causes, the most costly first", &measured, 1);
     causes(page, "Likely causes: in force here, but not sized", &likely, measured.len() + 1);
     if all.is_empty() {
-        page.paragraph(Ink::Strong, "", "No cause was found.");
+        page.paragraph(Ink::Strong, "", no_cause(explanation));
         page.gap();
     }
     non_causes(page, "Ruled out: ", &explanation.ruled_out);
@@ -45,6 +45,15 @@ pub(super) fn write(page: &mut Page, explanation: &Explanation) {
 pub(crate) fn title(name: &str) -> String {
     let known = TITLES.iter().find(|(known, _)| *known == name);
     known.map_or_else(|| name.replace('-', " "), |(_, title)| (*title).to_owned())
+}
+
+/// What to say of an empty list of causes, which is good news only if they could be looked for.
+pub(crate) fn no_cause(explanation: &Explanation) -> &'static str {
+    if explanation.undecided.len() > explanation.ruled_out.len() {
+        "The record says too little about its host to name a cause."
+    } else {
+        "No cause was found."
+    }
 }
 
 fn standings(page: &mut Page, standings: &[Standing], causes: &[&Cause]) {
@@ -67,16 +76,12 @@ fn standings(page: &mut Page, standings: &[Standing], causes: &[&Cause]) {
     page.paragraph(Ink::Strong, "", &headline);
     for standing in standings {
         let Standing { operation, ns, verdict, hosts, faster_hosts, .. } = standing;
-        let place = match faster_hosts {
-            0 => format!("as fast as any of {hosts} published hosts"),
-            faster if faster == hosts => format!("slower than all {hosts} published hosts"),
-            faster => format!("slower than {faster} of {hosts} published hosts"),
-        };
-        let place = format!("{place} ({})", range(standing.lowest_ns, standing.highest_ns));
-        let verdict = match verdict.as_str() {
-            "slow" => format!("{}× the median", rounded(*ns / standing.median_ns)),
-            other => other.to_owned(),
-        };
+        let place = if faster_hosts == hosts { ", and above all" } else { " of" };
+        let place = format!(
+            "{}× the median{place} {hosts} published hosts ({})",
+            rounded(*ns / standing.median_ns),
+            range(standing.lowest_ns, standing.highest_ns)
+        );
         let ink = if standing.verdict == "slow" { Ink::Caution } else { Ink::Plain };
         page.paragraph(ink, "  ", &format!("{operation:<14}  {ns:>7}  {verdict}: {place}"));
         if standing.verdict == "slow" {

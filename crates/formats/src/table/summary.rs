@@ -54,12 +54,13 @@ impl Figures<'_> {
         let near = self.prices.find(&price.case, &[("tasks", tasks), ("placement", "same-cpu")]);
         let comparison = ratio(price.ns, near.and_then(|near| near.ns))
             .map(|times| format!(", {} times the cost on one CPU", rounded(times)));
-        let idle = if price.wakes_idle_cpu == Some(true) { "an idle" } else { "another" };
-        Some(format!(
-            "Waking a task on {idle} core takes {}{}.",
-            price.ns?,
-            comparison.unwrap_or_default()
-        ))
+        let core = match (price.wakes_idle_cpu, price.cross_cpu_share) {
+            (Some(true), _) => "an idle core",
+            (None, Some(_)) => "another core, which may have been busy,",
+            _ => "another core",
+        };
+        let comparison = comparison.unwrap_or_default();
+        Some(format!("Waking a task on {core} takes {}{comparison}.", price.ns?))
     }
 
     fn sleep(&self) -> Option<String> {
