@@ -26,12 +26,24 @@ pub(crate) fn read(root: &Root) -> Option<BTreeMap<usize, CpuTimes>> {
 }
 
 fn parse_line(line: &str) -> Option<(usize, CpuTimes)> {
-    let mut words = line.split_whitespace();
-    let cpu = words.next()?.strip_prefix("cpu")?.parse().ok()?;
-    let time = |word: &str| word.parse::<u64>().ok()?.checked_mul(TICK_MS);
+    let (key, rest) = line.split_once(' ')?;
     // The guest columns that follow are already counted in `user` and `nice`.
-    let times: Vec<_> =
-        words.take(8).map(|word| time(word).map(Duration::from_millis)).collect::<Option<_>>()?;
-    let [user, nice, system, idle, iowait, irq, softirq, steal] = times[..] else { return None };
+    let (cpu, ticks) = cpu_row(key, rest)?;
+    let [user, nice, system, idle, iowait, irq, softirq, steal] = ticks.map(duration);
     Some((cpu, CpuTimes { busy: user + nice + system + irq + softirq, idle: idle + iowait, steal }))
+}
+
+/// A time that `/proc` gives in ticks.
+pub(crate) fn duration(ticks: u64) -> Duration {
+    Duration::from_millis(ticks.saturating_mul(TICK_MS))
+}
+
+/// The CPU and the first columns of a row such as `cpu3 1 2 3`, split at its first space.
+pub(crate) fn cpu_row<const N: usize>(key: &str, rest: &str) -> Option<(usize, [u64; N])> {
+    let cpu = key.strip_prefix("cpu")?.parse().ok()?;
+    Some((cpu, Vec::from_iter(numbers(rest).take(N)).try_into().ok()?))
+}
+
+pub(crate) fn numbers(text: &str) -> impl Iterator<Item = u64> {
+    text.split_ascii_whitespace().map_while(|word| word.parse().ok())
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::cpu_times::{cpu_row, numbers};
 use crate::root::Root;
 
 /// A 32-bit counter that seems to have gone round by more than this was reset instead.
@@ -143,15 +144,6 @@ fn schedule(text: &str) -> BTreeMap<usize, [u64; 2]> {
     let rows = text.lines().filter_map(|line| line.split_once(' '));
     let rows = rows.filter_map(|(key, rest)| cpu_row::<9>(key, rest));
     rows.map(|(cpu, [.., delay, timeslices])| (cpu, [delay, timeslices])).collect()
-}
-
-fn cpu_row<const N: usize>(key: &str, rest: &str) -> Option<(usize, [u64; N])> {
-    let cpu = key.strip_prefix("cpu")?.parse().ok()?;
-    Some((cpu, Vec::from_iter(numbers(rest).take(N)).try_into().ok()?))
-}
-
-fn numbers(text: &str) -> impl Iterator<Item = u64> {
-    text.split_ascii_whitespace().map_while(|word| word.parse().ok())
 }
 
 /// `/proc/interrupts` or `/proc/softirqs`: a row for each source, a column for each CPU.

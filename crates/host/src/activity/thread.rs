@@ -8,6 +8,7 @@ use std::time::Duration;
 use rustix::process::{Resource, getrlimit};
 
 use super::counters::advance;
+use crate::cpu_times::duration;
 use crate::root::Root;
 
 /// Each open file pins about 5 KiB of the kernel's memory.
@@ -15,8 +16,6 @@ const MOST_OPEN_FILES: u64 = 4096;
 const SPARE_DESCRIPTORS: u64 = 128;
 /// A `status` file with the most groups that a task can have is under this.
 const MAX_FILE_BYTES: usize = 1 << 20;
-/// The unit of a start time in `stat`.
-const TICK: Duration = Duration::from_millis(10);
 /// A thread that switches less than this in a scan is asked for its CPU only now and then.
 const BUSY_SWITCHES: u64 = 50;
 const SCANS_BETWEEN_PLACINGS: u32 = 16;
@@ -104,7 +103,9 @@ impl Reader {
         };
         let switches = match old.filter(|old| old.started == started) {
             Some(old) => moved(&old),
-            None if round.last_at.is_some_and(|last| started + TICK >= last) => status.switches,
+            None if round.last_at.is_some_and(|last| started + duration(1) >= last) => {
+                status.switches
+            }
             // It is older than the last scan, and when it made its switches is unknown.
             None => [0, 0],
         };
@@ -155,7 +156,6 @@ fn parse_stat(bytes: &[u8]) -> Option<(Duration, usize)> {
     // The second field is the name in brackets, which may hold anything.
     let after_name = &bytes[bytes.iter().rposition(|&byte| byte == b')')? + 1..];
     let mut fields = std::str::from_utf8(after_name).ok()?.split_ascii_whitespace();
-    let ticks: u64 = fields.nth(19)?.parse().ok()?;
-    let started = Duration::from_millis(ticks.checked_mul(TICK.as_millis() as u64)?);
+    let started = duration(fields.nth(19)?.parse().ok()?);
     Some((started, fields.nth(16)?.parse().ok()?))
 }
