@@ -8,6 +8,7 @@ mod measure_all;
 mod memory;
 mod parts;
 mod profile;
+mod run;
 mod scores;
 mod watch;
 

@@ -91,6 +91,27 @@ const PARTS: &[Part] = &[
         run: profile::waste::run,
     },
     Part {
+        name: "run.gains",
+        about: "dash, Perl and dd, with and without ktoll run",
+        runs: 7,
+        needs: "dash perl",
+        run: super::run::gains,
+    },
+    Part {
+        name: "run.costs",
+        about: "Its start, and programs that it cannot help",
+        runs: 21,
+        needs: "cc:gcc dash",
+        run: super::run::costs,
+    },
+    Part {
+        name: "run.memory",
+        about: "The memory that it adds to a process with many files",
+        runs: 1,
+        needs: "cc:gcc",
+        run: super::run::memory,
+    },
+    Part {
         name: "watch",
         about: "CPU time among 1,000 processes, and rates against vmstat's; a run is a second",
         runs: 20,

@@ -6,6 +6,7 @@ use super::{module, profile};
 pub const SUITES: &[Suite] = &[
     // One entry for each test target and way of booting it.
     Suite::new("ktoll", "guest_measure"),
+    Suite { with: &["dash", "dd", "setpriv", "unshare"], ..Suite::new("ktoll", "guest_run") },
     Suite {
         with: &["install"],
         arguments: &["--test-threads=1"],

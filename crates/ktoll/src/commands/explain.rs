@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use clap::Subcommand;
 use ktoll_formats::Kind;
 use ktoll_host::CpuSet;
 use ktoll_measure::Options;
@@ -70,17 +69,19 @@ fn survey(options: &Options, command_line: Vec<String>) -> Result<Record> {
     let mut record = measure::measure(&cases, options, command_line)?;
     if let Body::Prices(prices) = &mut record.body {
         prices.explanation.features =
-            ktoll_measure::features().into_iter().map(in_this_build).collect();
+            ktoll_measure::features().into_iter().map(with_a_trial_of_run).collect();
     }
     Ok(record)
 }
 
-/// A host that has what `ktoll run` needs is no use without the command.
-fn in_this_build(feature: Feature) -> Feature {
-    if feature.feature == "run" && feature.works && !super::Command::has_subcommand("run") {
-        let reason = "the host has the syscall user dispatch that it needs, but this version of \
-                      ktoll has no such command";
-        return Feature { works: false, reason: Some(reason.to_owned()), ..feature };
+/// `ktoll run` needs more of a host than syscall user dispatch, so it has the last word.
+fn with_a_trial_of_run(feature: Feature) -> Feature {
+    if feature.feature == "run"
+        && feature.works
+        && let Err(why) = ktoll_run::check_host()
+    {
+        let (reason, remedy) = (Some(why.reason), Some(why.remedy.to_owned()));
+        return Feature { works: false, reason, remedy, ..feature };
     }
     feature
 }

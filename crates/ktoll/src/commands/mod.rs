@@ -1,10 +1,13 @@
 //! The subcommands, one to a file.
 
 mod compare;
+mod completions;
 mod explain;
+mod man;
 mod measure;
 mod profile;
 mod report;
+mod run;
 mod watch;
 
 use std::time::Duration;
@@ -22,10 +25,16 @@ pub enum Command {
     Profile(profile::Args),
     /// Show switches, interrupts and softirqs as they happen, and what they cost
     Watch(watch::Args),
+    /// Run a program with its tiny reads and writes merged into a few large calls
+    Run(run::Args),
     /// Show saved records, and price the output of strace -c, perf stat, vmstat and others
     Report(report::Args),
     /// Compare hosts, kernels or versions of a program, and fail on a regression
     Compare(compare::Args),
+    /// Print a script that completes commands, flags and cases in your shell
+    Completions(completions::Args),
+    /// Print or install the manual pages
+    Man(man::Args),
 }
 
 impl Command {
@@ -34,14 +43,17 @@ impl Command {
         match self {
             Self::Measure(args) => measure::run(args, command_line),
             Self::Compare(args) => compare::run(args, command_line),
+            Self::Completions(args) => completions::run(args),
+            Self::Man(args) => man::run(args),
             Self::Explain(args) => explain::run(args, command_line),
             Self::Profile(args) => profile::run(args, command_line, inherited),
             Self::Report(args) => report::run(args),
+            Self::Run(args) => run::run(args, inherited),
             Self::Watch(args) => watch::run(args, command_line),
         }
     }
 }
 
-fn time_span(text: &str) -> Result<Duration> {
+pub fn time_span(text: &str) -> Result<Duration> {
     humantime::parse_duration(text).context("expected a time with its unit, such as 500ms or 3s")
 }

@@ -145,7 +145,7 @@ fn announce(subject: &Subject, duration: Option<Duration>) {
 }
 
 /// Says why there is no bill. A command that cannot start gets the status that a shell would give.
-fn give_up(error: &ProfileError) -> u8 {
+pub(super) fn give_up(error: &ProfileError) -> u8 {
     complain("error", &error.to_string());
     match error {
         ProfileError::CommandNotFound { .. } => 127,
@@ -155,7 +155,7 @@ fn give_up(error: &ProfileError) -> u8 {
 }
 
 /// Ends as the command did. A shell stops a loop for a death by SIGINT, but not for a status of 130.
-fn pass_on(status: ExitStatus) -> u8 {
+pub(super) fn pass_on(status: ExitStatus) -> u8 {
     match status.signal() {
         Some(signal) => signals::die_by(signal),
         None => status.code().map_or(crate::ERROR, |code| code as u8),

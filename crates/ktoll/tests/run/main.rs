@@ -1,0 +1,12 @@
+//! `ktoll run` changes nothing that a program can see. Most tests run one with and without it.
+#![cfg(target_arch = "x86_64")]
+
+mod aside;
+mod command_line;
+mod deaths;
+mod harness;
+mod hazards;
+mod random;
+mod real_programs;
+#[path = "../support/mod.rs"]
+mod support;

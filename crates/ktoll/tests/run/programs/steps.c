@@ -1,0 +1,256 @@
+// Does what its arguments say, each as NAME:A:B:C, and logs every result that it sees.
+//
+// The log is a mapped file, so logging makes no system call and survives any death. Its first
+// byte is 'H' while the program holds, and whoever clears that lets it go on.
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { LOG_BYTES = 1 << 16, PAGE = 4096, LARGEST = 8192 };
+
+static struct {
+    volatile char hold, shoot;
+    unsigned length;
+    unsigned long written;
+    char text[];
+} * journal;
+static char *self;
+static char **rest;
+static unsigned char *mapped;
+static volatile int handler_fd = 1;
+static volatile long handled;
+
+__attribute__((format(printf, 1, 2))) static void note(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t room = LOG_BYTES - sizeof *journal - journal->length;
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it is initialised just above.
+    int length = vsnprintf(journal->text + journal->length, room, format, arguments);
+    va_end(arguments);
+    journal->length += (size_t)length < room ? (unsigned)length : 0;
+}
+
+static void result(long value) { note(" %ld", value < 0 ? -errno : value); }
+
+static unsigned long mix(unsigned long hash, const unsigned char *bytes, long count) {
+    for (long at = 0; at < count; at++) hash = hash * 1000003 + bytes[at];
+    return hash;
+}
+
+// Records are all different, so a lost, doubled or moved one changes the file.
+static long write_record(int fd, long size) {
+    unsigned char bytes[LARGEST];
+    unsigned long number = journal->written++;
+    for (long at = 0; at < size; at++, number /= 26) bytes[at] = 'a' + number % 26;
+    if (size > 1) bytes[size - 1] = '\n';
+    return write(fd, bytes, size);
+}
+
+// Either descriptor may be -1. It stops at the first call that moves nothing.
+static void burst(int from, int to, long count, long size) {
+    unsigned char bytes[LARGEST];
+    unsigned long hash = 0;
+    long done = 0, last = 0;
+    errno = EDOM;
+    for (; done < count; done++) {
+        if (from >= 0 && (last = read(from, bytes, size)) <= 0) break;
+        if (from >= 0) hash = mix(hash, bytes, last);
+        if (to >= 0 && (last = from >= 0 ? write(to, bytes, last) : write_record(to, size)) <= 0)
+            break;
+    }
+    note(" %ld calls, last %ld, errno %d, %lx", done, last, errno, hash);
+}
+
+static void on_signal(int signal) {
+    int saved = errno;
+    handled++;
+    if (write(handler_fd, "!", 1) < 0 || signal == 0) getppid();
+    errno = saved;
+}
+
+static void *idle(void *unused) {
+    char byte;
+    int ends[2];
+    if (pipe(ends) == 0 && read(ends[0], &byte, 1) < 0) abort();
+    return unused;
+}
+
+static void wait_for(pid_t child) {
+    int status = 0;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {}
+    note(" status %x", status & ~0x80);
+}
+
+// Kills the process for the calls with which the shim would look around or arm itself.
+static void confine(void) {
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_prctl, 3, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_fstatfs, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_socket, 1, 0),
+        BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW),
+        BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS),
+    };
+    struct sock_fprog program = {sizeof code / sizeof *code, code};
+    result(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    result(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program));
+}
+
+#define IS(text) (strcmp(name, text) == 0)
+
+static int file_step(const char *name, int a, long b, long c) {
+    unsigned char bytes[64] = {0};
+    struct stat status = {0};
+    if (IS("open")) {
+        char path[32];
+        snprintf(path, sizeof path, "f%ld", b);
+        int fd = open(path, O_RDWR | O_CREAT | (int)c, 0755);
+        result(fd);
+        if (fd >= 0 && fd != a && dup2(fd, a) >= 0) close(fd);
+    } else if (IS("read")) burst(a, -1, b, c);
+    else if (IS("write")) burst(-1, a, b, c);
+    else if (IS("copy")) burst(a, (int)b, c, 1);
+    else if (IS("seek")) result(lseek(a, b, (int)c));
+    else if (IS("size")) result(fstat(a, &status) < 0 ? -1 : status.st_size);
+    else if (IS("dup")) result(dup2(a, (int)b));
+    else if (IS("close")) result(close(a));
+    else if (IS("closeall"))
+        for (int fd = 3; fd < 1024; fd++) close(fd);
+    else if (IS("sync")) result(fsync(a));
+    else if (IS("lock")) result(flock(a, LOCK_EX | LOCK_NB));
+    else if (IS("truncate")) result(ftruncate(a, b));
+    else if (IS("pwrite")) result(pwrite64(a, "PWRITE", 6, b));
+    else if (IS("pread")) note(" %lx", mix(0, bytes, pread64(a, bytes, sizeof bytes, b)));
+    else if (IS("writev")) result(writev(a, &(struct iovec){"WRITEV", 6}, 1));
+    else if (IS("raw")) result(syscall(SYS_write, a, "RAW", 3));
+    else if (IS("getchar")) result(getchar());
+    else if (IS("fputs")) result(fputs("FPUTS", stderr));
+    else if (IS("printf")) result(printf("PRINTF"));
+    else if (IS("fclose")) {
+        FILE *stream = fdopen(a, "r");
+        result(stream ? fclose(stream) : -1);
+    } else if (IS("map")) {
+        if (mapped) munmap(mapped, PAGE);
+        mapped = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, a, 0);
+        if (mapped == MAP_FAILED) mapped = NULL;
+    } else if (IS("peek")) note(" %lx", mapped ? mix(0, mapped, PAGE) : 0);
+    else if (IS("poke")) mapped ? (void)memset(mapped, '#', PAGE) : (void)0;
+    else if (IS("fault")) {
+        // Neither may be touched: the one is no memory, and the other is not writable.
+        char *volatile nowhere = (char *)PAGE, *volatile constant = (char *)"constant";
+        result(b ? write(a, nowhere, 1) : read(a, constant, 1));
+    } else return 0;
+    return 1;
+}
+
+static int signal_step(const char *name, int a, long b) {
+    if (IS("catch")) {
+        struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
+        sigfillset(&action.sa_mask);
+        handler_fd = (int)b;
+        result(sigaction(a, &action, NULL));
+    } else if (IS("ignore")) signal(a, SIG_IGN);
+    else if (IS("block")) {
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, a);
+        result(sigprocmask(SIG_BLOCK, &set, NULL));
+    } else if (IS("action")) {
+        struct sigaction action;
+        sigaction(a, NULL, &action);
+        note(" %d %d", action.sa_handler == on_signal, action.sa_handler == SIG_DFL);
+    } else if (IS("raise")) result(raise(a));
+    else if (IS("timer")) setitimer(ITIMER_PROF, &(struct itimerval){{0, a}, {0, a}}, NULL);
+    else if (IS("handled")) note(" %ld", handled);
+    else if (IS("abort")) abort();
+    else if (IS("crash")) __builtin_trap();
+    else if (IS("aim")) {
+        // A child sends the signal at the next "shoot", so this process makes no call for it.
+        pid_t target = getpid();
+        if (fork() == 0) {
+            while (!journal->shoot && getppid() == target) usleep(200);
+            if (getppid() == target) kill(target, a);
+            _exit(0);
+        }
+    } else if (IS("shoot")) {
+        long before = handled;
+        for (journal->shoot = 1; handled == before;) {}
+        journal->shoot = 0;
+    } else if (IS("hold"))
+        for (journal->hold = 'H'; journal->hold;) {}
+    else return 0;
+    return 1;
+}
+
+static int process_step(const char *name, int a, long b) {
+    char *child[] = {"/bin/sh", "-c", "echo child; head -c 5", NULL};
+    pid_t pid = 0;
+    pthread_t thread;
+    if (IS("fork")) {
+        // The child takes the steps up to the next "end", and the parent those after it.
+        if ((pid = fork()) == 0) return 1;
+        wait_for(pid);
+        journal->shoot = 0;
+        while (*rest && strcmp(*rest++, "end") != 0) {}
+    } else if (IS("vfork")) {
+        // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork): that is what is tested.
+        if ((pid = vfork()) == 0) execv(*child, child), _exit(127);
+        wait_for(pid);
+    } else if (IS("spawn")) {
+        result(posix_spawn(&pid, *child, NULL, NULL, child, environ));
+        wait_for(pid);
+    } else if (IS("system")) result(system(child[2]));
+    else if (IS("exec")) rest[-1] = self, result(execv(self, rest - 1));
+    else if (IS("execfile"))
+        result(execl("./f0", "f0", "1", "2", "3", "4", "5", "6", (char *)NULL));
+    else if (IS("end")) _exit(a);
+    else if (IS("exit")) exit(a);
+    else if (IS("rawexit")) syscall(SYS_exit_group, a);
+    else if (IS("thread")) result(pthread_create(&thread, NULL, idle, NULL));
+    else if (IS("cancel")) {
+        pthread_create(&thread, NULL, idle, NULL);
+        pthread_cancel(thread);
+        result(pthread_join(thread, NULL));
+    } else if (IS("confine")) confine();
+    else if (IS("limit")) result(setrlimit(RLIMIT_FSIZE, &(struct rlimit){b, b}));
+    else return 0;
+    return 1;
+}
+
+int main(int count, char **words) {
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    const char *path = getenv("STEPS_LOG");
+    int fd = open(path ? path : "log", O_RDWR | O_CREAT, 0666);
+    if (count < 1 || fd < 0 || ftruncate(fd, LOG_BYTES) < 0) return 99;
+    journal = mmap(NULL, LOG_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    for (self = words[0], rest = words + 1; *rest;) {
+        char name[16] = "";
+        long a = 0, b = 0, c = 0;
+        note("\n%s", *rest);
+        sscanf(*rest++, "%15[a-z]:%ld:%ld:%ld", name, &a, &b, &c);
+        if (!file_step(name, (int)a, b, c) && !signal_step(name, (int)a, b) &&
+            !process_step(name, (int)a, b))
+            return 98;
+    }
+    return 0;
+}
