@@ -8,6 +8,7 @@ use ktoll_record::text::count;
 use crate::Target;
 
 const MOST_HOSTS: usize = 100_000;
+const MOST_TITLES: usize = 5;
 const EXCERPT_CHARACTERS: usize = 60;
 
 /// What the column of hosts is called, in lower case and without separators. The best comes first.
@@ -53,35 +54,61 @@ pub enum HostsError {
 struct Column {
     delimiter: char,
     index: usize,
+    is_one_of_many: bool,
+}
+
+impl HostsError {
+    fn at(line: usize, whole: &str, reason: String) -> Self {
+        Self::Line { line, text: whole.trim().chars().take(EXCERPT_CHARACTERS).collect(), reason }
+    }
 }
 
 impl Hosts {
     /// Reads a whole file. One bad line refuses all of it, so that no wrong host is contacted.
     pub fn parse(text: &str) -> Result<Self, HostsError> {
-        let text = text.replace("\r\n", "\n").replace(INVISIBLE, "");
+        let text = without_colours(text).replace("\r\n", "\n").replace(INVISIBLE, "");
+        let lines = (1..).zip(text.split(['\n', '\r', '\u{85}', '\u{2028}']));
+        let mut lines = lines.filter(|(_, whole)| !is_filler(whole)).peekable();
         let mut hosts = Self::default();
         let mut first_lines = HashMap::new();
         let mut repeats = Vec::new();
         let mut column = None;
-        for (line, whole) in (1..).zip(text.split(['\n', '\r', '\u{85}', '\u{2028}'])) {
-            if is_filler(whole) {
-                continue;
+        // A lone heading must come first. A row of several may have titles above it.
+        let mut top = lines.clone().take(MOST_TITLES + 1).enumerate();
+        let headings = top.find_map(|(titles, (line, whole))| {
+            let found = Column::under(whole).filter(|found| titles == 0 || found.is_one_of_many)?;
+            Some((titles, line, found))
+        });
+        if let Some((titles, line, found)) = headings {
+            let above = if titles > 0 { ", and what is above it for a title" } else { "" };
+            hosts.notes.push(format!("line {line} was taken for a heading{above}"));
+            lines.nth(titles);
+            column = Some(found);
+        }
+        while let Some((line, whole)) = lines.next() {
+            let mut whole = whole.to_owned();
+            // A quoted cell may go on over several lines.
+            let mut is_open = column.is_some() && opens_cell(&whole);
+            while is_open {
+                let Some((_, more)) = lines.next() else {
+                    return Err(HostsError::at(line, &whole, "its quote is never closed".into()));
+                };
+                is_open = more.matches('"').count().is_multiple_of(2);
+                whole.extend([" ", more]);
             }
-            if hosts.targets.is_empty() && column.is_none() {
-                column = Column::under(whole);
-                if column.is_some() {
-                    hosts.notes.push(format!("line {line} was taken for a heading"));
-                    continue;
-                }
+            let cell = column.as_ref().and_then(|column| column.cell(&whole).ok());
+            if lines.peek().is_none() && cell.is_some_and(|cell| cell.eq_ignore_ascii_case("total"))
+            {
+                hosts.notes.push(format!("line {line} was taken for a row of totals"));
+                break;
             }
             let target = match &column {
-                Some(column) => column.cell(whole).and_then(|cell| target(&cell)),
-                None => target(whole),
+                Some(column) if column.is_one_of_many => {
+                    column.cell(&whole).and_then(|it| unquoted(&it).parse())
+                }
+                _ => target(&whole),
             };
-            let target = target.map_err(|reason| {
-                let text = whole.trim().chars().take(EXCERPT_CHARACTERS).collect();
-                HostsError::Line { line, text, reason }
-            })?;
+            let target = target.map_err(|reason| HostsError::at(line, &whole, reason))?;
             match first_lines.entry(target.clone()) {
                 Entry::Occupied(first) => repeats.push((line, *first.get())),
                 Entry::Vacant(place) => {
@@ -111,9 +138,7 @@ impl Column {
         let is_table = headings.iter().filter(|heading| !heading.is_empty()).count() > 1;
         let mut known = HEADINGS.iter().chain(if is_table { WEAK_HEADINGS } else { &[] });
         let index = known.find_map(|name| headings.iter().position(|heading| heading == name))?;
-        // Under a lone heading, a second field is an error as it is without one.
-        let delimiter = if headings.len() > 1 { delimiter } else { '\0' };
-        Some(Self { delimiter, index })
+        Some(Self { delimiter, index, is_one_of_many: is_table })
     }
 
     fn cell(&self, line: &str) -> Result<String, String> {
@@ -164,8 +189,42 @@ fn target(line: &str) -> Result<Target, String> {
                     headings with `host` among them"
             .into());
     }
+    unquoted(name).parse()
+}
+
+fn unquoted(name: &str) -> &str {
     let quotes = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’')];
-    let unquoted =
-        quotes.iter().find_map(|&(open, end)| name.strip_prefix(open)?.strip_suffix(end));
-    unquoted.unwrap_or(name).parse()
+    quotes
+        .iter()
+        .find_map(|&(open, end)| name.strip_prefix(open)?.strip_suffix(end))
+        .unwrap_or(name)
+}
+
+/// Whether the row ends inside a quoted cell. A quote within a cell, as in `19" rack`, opens none.
+fn opens_cell(row: &str) -> bool {
+    let mut is_open = false;
+    let mut previous = ',';
+    for character in row.chars() {
+        if character == '"' {
+            is_open = !is_open && (previous == '"' || DELIMITERS.contains(&previous));
+        }
+        previous = character;
+    }
+    is_open
+}
+
+/// Without the colours of a list that was saved from a terminal.
+fn without_colours(text: &str) -> String {
+    let mut pieces = text.split("\u{1b}[");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece
+            .trim_start_matches(|c: char| c.is_ascii_digit() || c == ';')
+            .strip_prefix(['m', 'K'])
+        {
+            Some(rest) => plain += rest,
+            None => plain.extend(["\u{1b}[", piece]),
+        }
+    }
+    plain
 }

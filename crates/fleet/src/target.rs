@@ -84,9 +84,7 @@ fn split_port(address: &str) -> Result<(&str, Option<&str>), String> {
     match address.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
         Some((host, "")) => Ok((host, None)),
         Some((host, rest)) if rest.starts_with(':') => Ok((host, Some(&rest[1..]))),
-        _ if address.contains(['[', '{', '*']) => {
-            Err("ranges and patterns are not expanded; list each host".into())
-        }
+        _ if address.contains(['[', '{']) => Err("ranges are not expanded; list each host".into()),
         _ => Ok(address.split_once(':').map_or((address, None), |(host, port)| (host, Some(port)))),
     }
 }

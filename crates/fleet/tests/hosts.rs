@@ -22,6 +22,8 @@ fn every_way_to_save_a_list_reads_alike() {
         "  hosts (2):\n    web1\n    ops@db1:2222\n",
         "Hostname\nweb1\nops@db1:2222\n",
         "rack,Host Name,name\n\"a, 1\",web1,x\nb,\"ops@db1:2222\",y\n",
+        "Our fleet,,\n\nhost,notes\nweb1,\"two\nlines,x\"\nops@db1:2222,19\" rack\nTotal,2\n",
+        "\u{1b}[01;31m\u{1b}[Kweb\u{1b}[m1\nops@db1:2222\n",
         "sep=;\nServer;Owner\nweb1;a b\nops@db1:2222;\n",
         "| host | use |\n|---|---|\n| web1 | a |\n| ops@db1:2222 | b |\n",
     ] {
@@ -81,8 +83,10 @@ fn a_bad_line_is_named_with_its_cause() {
 }
 
 #[test]
-fn no_hosts_and_too_many_are_refused() {
+fn no_hosts_an_open_quote_and_too_many_are_refused() {
     assert!(Hosts::parse("# none\n").unwrap_err().to_string().contains("no host"));
+    let open = Hosts::parse("host,notes\nweb1,\"a\nweb2,b\n").unwrap_err();
+    assert!(open.to_string().contains("never closed"));
     let many: String = (0..=100_000).map(|number| format!("h{number}\n")).collect();
     assert!(Hosts::parse(&many).unwrap_err().to_string().contains("limit of 100,000"));
 }
@@ -90,7 +94,9 @@ fn no_hosts_and_too_many_are_refused() {
 #[test]
 fn whatever_is_accepted_is_plain_and_has_a_file_of_its_own() {
     let pieces: Vec<_> =
-        "a b c db web 1 2 22 . - _ + @ : :: % [ ] / $ ' \" , ; # \n \t é host".split(' ').collect();
+        "a b c d e f g h db web 0 1 2 3 22 . - _ + @ : :: % [ ] / $ ' \" , ; # \n \t é host"
+            .split(' ')
+            .collect();
     let mut random = fastrand::Rng::with_seed(1);
     let mut targets = HashSet::new();
     for _ in 0..20_000 {

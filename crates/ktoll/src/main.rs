@@ -4,6 +4,7 @@
 
 mod appraiser;
 mod commands;
+mod fleet;
 mod input;
 mod output;
 mod pricer;
@@ -25,6 +26,7 @@ Examples:
   ktoll watch                   Switches and interrupts, live
   ktoll report strace.txt       A saved record or another tool's output, priced
   ktoll compare a.json b.json   What differs between two records
+  ktoll run -- sh count.sh      Fewer calls, with no rewrite
   ktoll profile -- make -j4     What a command pays, and what to fix";
 
 /// The status of a command that did its work.

@@ -9,6 +9,7 @@ use ktoll_host::CpuSet;
 use ktoll_measure::{Case, Options};
 use ktoll_record::{Body, Record};
 
+use crate::fleet::{self, FleetArgs, Request};
 use crate::output::{Output, OutputArgs, Stream, formats_for};
 use crate::progress::Progress;
 
@@ -24,7 +25,8 @@ Examples:
   ktoll measure --all                       Every experiment too, in about 30 s
   ktoll measure switch.ring:count=8,bytes=96K/3M
                                             A sweep, with values of your choice
-  ktoll measure --budget 30s -o host.json   For longer, and save the record";
+  ktoll measure --budget 30s -o host.json   For longer, and save the record
+  ktoll measure --hosts hosts.txt           Every host in the file, through ssh";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, mut_arg("format", formats_for(Kind::Prices)))]
@@ -55,23 +57,34 @@ pub struct Args {
 
     #[command(flatten)]
     output: OutputArgs,
+
+    #[command(flatten)]
+    fleet: FleetArgs,
 }
 
 pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
     let cases = ktoll_measure::select(&args.globs, args.all)?;
+    let options = Options { budget: args.budget, repetitions: args.repetitions, cpus: args.cpus };
+    if let Some(list) = &args.fleet.hosts {
+        let request =
+            Request { globs: &args.globs, all: args.all, cases: &cases, options: &options };
+        return fleet::run(list, &args.fleet, &request, args.output);
+    }
     let kind = if args.list { Kind::Listing } else { Kind::Prices };
     let output = Output::prepare(args.output, Stream::Stdout, kind)?;
     if args.list {
         output.listing(&entries(&cases))?;
     } else {
-        let options =
-            Options { budget: args.budget, repetitions: args.repetitions, cpus: args.cpus };
         output.record(&measure(&cases, &options, command_line)?)?;
     }
     Ok(crate::DONE)
 }
 
-pub(super) fn measure(cases: &[Case], options: &Options, command_line: Vec<String>) -> Result<Record> {
+pub(super) fn measure(
+    cases: &[Case],
+    options: &Options,
+    command_line: Vec<String>,
+) -> Result<Record> {
     let (host, start) = (ktoll_host::facts(), SystemTime::now());
     let mut progress = Progress::new("Measuring");
     let measurement = ktoll_measure::measure(cases, options, &mut |share| progress.show(share))?;

@@ -8,10 +8,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use ktoll_formats::{Entry, Format, Kind, Style, render, render_all, render_listing, text};
+use ktoll_formats::{Entry, Format, Kind, Style, render_all, render_listing, text};
 use ktoll_record::Record;
 
-use self::file::Destination;
+pub use self::file::Destination;
 pub use self::stream::Stream;
 
 /// The flags of every command that has results.
@@ -98,8 +98,18 @@ impl Output {
 
     /// Saves a record to every file that it can, and prints nothing.
     pub fn save(&self, record: &Record) -> Result<()> {
+        self.save_all(std::slice::from_ref(record))
+    }
+
+    /// Whether there is any file to save to.
+    pub fn saves(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    /// Saves records as one document, and prints nothing.
+    pub fn save_all(&self, records: &[Record]) -> Result<()> {
         let style = Style { rows: self.rows, ..Style::default() };
-        let save = |file: &Destination| file.save(&render(record, file.format, &style)?);
+        let save = |file: &Destination| file.save(&render_all(records, file.format, &style)?);
         Vec::from_iter(self.files.iter().map(save)).into_iter().collect()
     }
 

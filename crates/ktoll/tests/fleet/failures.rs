@@ -96,7 +96,7 @@ fn a_record_is_saved_as_it_arrives_and_a_cut_copy_leaves_nothing() {
     // The second host's input stops in the middle of the program.
     let lab = Lab::new(&[
         "first",
-        r#"slow on_login '{ stdbuf -o0 head -c 100000; cat >/dev/null; } | /bin/sh "$@"; exit'"#,
+        r#"slow on_login '{ stdbuf -o0 head -c 100000; cat >/dev/null; true; } | /bin/sh "$@"; exit'"#,
         "last",
     ]);
     lab.ask(&format!("{MEASURE} {QUICK} --jobs 1 --timeout 1h >log 2>&1 & echo $! >ktoll.pid"));
