@@ -15,7 +15,7 @@ pub(crate) fn placed(profile: &Profile) -> impl Iterator<Item = (&Stack, String)
     profile.stacks.iter().filter(|stack| !stack.frames.is_empty()).filter_map(move |stack| {
         let place = match (stack.site(), interpreted.contains(&stack.process)) {
             (Some(site), true) if is_extension(site) => format!("from {}", named(stack, site)),
-            (_, true) => "in the interpreter".to_owned(),
+            (_, true) => "in the runtime".to_owned(),
             (Some(site), false) => format!("from {}", named(stack, site)),
             (None, false) => format!("under {}", library_entry(stack)?),
         };

@@ -50,7 +50,7 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     })
 }
 
-/// What merging would save besides the crossings. Calls that give an offset may or may not be neighbours.
+/// What merging would save besides the crossings. Calls with an offset may not be neighbours.
 fn merging(bill: &Bill, call: &Call, part: Tally) -> f64 {
     let share = match kind(bill, call) {
         FileKind::Regular if call.name.starts_with('p') => 0.5,

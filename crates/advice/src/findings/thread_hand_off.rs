@@ -50,6 +50,10 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     let calls = bill.select(FUTEXES, |call| Tally::whole(call).less(slept(call)));
     let calls = calls.at_least(bill.floor())?;
     let total = calls.total();
+    // What is left when the tracer caused most of them is within the error of that estimate.
+    if FUTEXES.iter().map(|name| bill.claimed(name).count).sum::<f64>() > total.count {
+        return None;
+    }
     let (own, counters) = bill.scope(calls.process);
     let waits = tally(own, FUTEXES, |call| Tally::variant(call, variant::WAIT)).count;
     let wakes = tally(own, FUTEXES, |call| Tally::variant(call, variant::WAKE)).count;

@@ -26,8 +26,8 @@ const FIXES: Fixes = Fixes {
         ("php", "Collect the output with ob_start or in a string, and write it in large blocks."),
         (
             "node",
-            "Each console.log or fs.writeSync is a call. Join the pieces first, or write them to \
-             a stream that is corked, or made by fs.createWriteStream.",
+            "Each console.log or write to a file is a call. Join the pieces first, or write \
+             them to a corked stream, or one from fs.createWriteStream.",
         ),
         ("java", "Wrap the stream in a BufferedOutputStream or BufferedWriter, without autoflush."),
     ],

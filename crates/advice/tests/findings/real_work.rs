@@ -58,6 +58,7 @@ fn hand_offs_that_ptrace_causes_in_go_are_not_the_program_s() {
         Profile { estimated, ..program(language, vec![futex, sleeps, writes]) }
     };
     quiet(&bill("go", true, 50_000));
+    quiet(&bill("go", true, 8000));
     for real in [bill("go", false, 50_000), bill("go", true, 10), bill("c", true, 50_000)] {
         only(&real, "thread-hand-off", &["futex"]);
     }

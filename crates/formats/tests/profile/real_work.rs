@@ -38,8 +38,8 @@ fn a_nameless_site_is_placed_by_its_nearest_named_caller() {
 #[test]
 fn an_interpreter_is_no_site_but_its_extensions_are() {
     let python = |module| with_stack("python", &[(module, "step")]);
-    shows(python("/bin/python3.11"), "write in the interpreter", 1);
-    shows(python("/lib/libpython3.11.so.1.0"), "write in the interpreter", 1);
+    shows(python("/bin/python3.11"), "write in the runtime", 1);
+    shows(python("/lib/libpython3.11.so.1.0"), "write in the runtime", 1);
     shows(python("/lib/libsqlite3.so.0"), "write from step", 1);
 }
 
