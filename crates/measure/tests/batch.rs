@@ -8,7 +8,7 @@ use ktoll_record::Status;
 
 #[test]
 fn every_variant_runs_its_calls_or_lacks_the_module() {
-    let cases = select(&["batch:1", "batch:16", "batch:64"].map(String::from), false).unwrap();
+    let cases = select(&["batch:1", "batch:4", "batch:64"].map(String::from), false).unwrap();
     let options = Options { repetitions: NonZeroU64::new(3), ..Options::default() };
     let prices = measure(&cases, &options, &mut |_| ()).unwrap().prices;
     assert_eq!(prices.prices.len(), 5 * 6 * 3);
@@ -25,7 +25,7 @@ fn every_variant_runs_its_calls_or_lacks_the_module() {
         assert_eq!(price.operations.unwrap() % (size * fit.unwrap().calls_each), 0);
         let expected = match (price.case.as_str(), executor) {
             (_, "plain") => None,
-            ("batch.read" | "batch.write", "merge" | "auto") if size == 64 => Some("merge"),
+            ("batch.read" | "batch.write", "merge" | "auto") if size > 1 => Some("merge"),
             ("batch.direct-read", "uring") => Some("uring"),
             (_, "loop") | ("batch.getuid", "merge") => Some("loop"),
             _ => continue,

@@ -9,6 +9,8 @@ use crate::site::Site;
 
 /// The strictest alignment that direct I/O asks for.
 const ALIGNMENT: usize = 4096;
+/// `auto` leaves its first calls to the loop, and `served_by` must name what it settles on.
+const CALLS_TO_SETTLE: u64 = 128;
 
 /// Calls that can be made by hand or described to a batch. A batch of size n has n units.
 pub trait Work {
@@ -60,7 +62,8 @@ impl<W: Work> Runs<W> {
             }
         };
         let mut runs = Self { meter: Meter::new(site), work, size, way };
-        runs.slice(1)?;
+        let learns = executor == Some(Executor::Auto);
+        runs.slice(if learns { CALLS_TO_SETTLE.div_ceil(size as u64) } else { 1 })?;
         let memory = match &runs.way {
             Way::ByHand(memory, start) => &memory[*start..],
             Way::Batch(batch, buffer) => batch.bytes(*buffer),
