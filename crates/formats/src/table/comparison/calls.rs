@@ -61,7 +61,10 @@ fn savings(page: &mut Page, savings: &[&Saving]) {
     page.paragraph(Ink::Strong, "", "Findings");
     for saving in savings {
         let predicted = prediction(&[saving]);
-        let calls = saving.calls_ns.map(|ns| format!(" Those calls take {} of CPU.", change(ns)));
+        let calls = saving.calls_ns.map(|ns| match ns {
+            Nanos(0.0) => " Those calls take the same CPU time.".to_owned(),
+            _ => format!(" Those calls take {} CPU time.", change(ns)),
+        });
         let calls = calls.unwrap_or_default();
         let (ink, news) = match saving.outcome {
             Outcome::Gone => (Ink::Plain, format!("is gone. Predicted: {predicted}.{calls}")),
