@@ -62,7 +62,7 @@ fn bad_input_is_an_error_that_names_the_cause() {
         assert!(stderr.contains(cause), "no {cause:?} in {stderr}");
     };
     refused(from_stdin("", &[]), "standard input: it is empty");
-    refused(from_stdin(&ELSEWHERE[..60], &[]), "not a valid ktoll record");
+    refused(from_stdin(&ELSEWHERE[..60], &[]), "is cut off");
     refused(from_stdin(r#"{"format": "ktoll/9"}"#, &[]), "upgrade ktoll");
     refused(from_stdin(r#"{"format": "ktoll/1", "kind": "profile"}"#, &[]), "holds a profile");
     refused(from_stdin(ELSEWHERE, &["--cpus", "0"]), "cannot be used with");
