@@ -277,9 +277,19 @@ fn facts(comparison: &Comparison) -> Table {
     };
     Table::of("Facts that differ", &comparison.facts)
         .column("fact", |fact| Cell::text(&fact.fact))
-        .column("old", |fact| Cell::maybe(fact.old.as_ref()))
+        .column("old", |fact| Cell::maybe(fact.old.as_deref().map(old_values)))
         .column(if comparison.old.runs > 0 { "new" } else { "values" }, |it| Cell::text(values(it)))
         .whole()
+}
+
+/// The old side of a fleet can have a value for every host.
+fn old_values(joined: &str) -> String {
+    let mut values = joined.split(" / ");
+    let first = Vec::from_iter(values.by_ref().take(MOST_VALUES)).join(" / ");
+    match values.count() {
+        0 => first,
+        more => format!("{first} and {} more", count(more)),
+    }
 }
 
 fn savings(comparison: &Comparison) -> Table {

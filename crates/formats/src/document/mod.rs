@@ -67,7 +67,7 @@ pub(crate) struct Card {
 
 pub(crate) fn parts(records: &[Record]) -> Vec<Part<'_>> {
     let lists = Vec::from_iter(records.iter().filter(|record| record.prices().is_some()));
-    let fleet = fleet::against_median(&lists);
+    let fleet = fleet::compared(&lists);
     let in_full = fleet.is_none() || lists.len() <= MOST_LISTS_IN_FULL;
     let fleet = fleet.map(|fleet| {
         let mut part = Part::new(format!("{} price lists", prose::count(lists.len())));

@@ -5,7 +5,7 @@ use std::path::Path;
 use ktoll_formats::{Format, Kind, Style, read, render_all};
 use serde_json::Value;
 
-use crate::records::{HOSTILE, every_kind, prices, profile};
+use crate::records::{HOSTILE, every_kind, fleet, prices, profile};
 use crate::written;
 
 #[test]
@@ -75,4 +75,29 @@ fn extreme_figures_are_drawn_on_the_page() {
         );
         assert!(!written(&records, "prometheus").contains("NaN"));
     }
+}
+
+#[test]
+fn outliers_are_those_of_a_comparison() {
+    let is_far = |price: &str| {
+        let mut lists = fleet(6);
+        let price = serde_json::from_str(price).unwrap();
+        let mut odd = serde_json::to_value(prices("odd", 100.0)).unwrap();
+        odd["prices"][0] = price;
+        lists.push(ktoll_record::Record::from_json(&odd.to_string()).unwrap());
+        written(&lists, "markdown").contains("Far from the others: odd")
+    };
+    assert!(is_far(
+        r#"{"case":"syscall.getuid","per":"call","ns":145,"low_ns":140,"high_ns":150}"#
+    ));
+    // Its own drift accounts for this one, though it is further off.
+    assert!(!is_far(
+        r#"{"case":"syscall.getuid","per":"call","ns":300,"low_ns":90,"high_ns":400}"#
+    ));
+}
+
+#[test]
+fn runs_of_one_host_are_set_against_the_first() {
+    let text = written(&[prices("db", 100.0), prices("db", 300.0)], "markdown");
+    assert!(text.contains("3.00×") && text.contains("slower"), "{text}");
 }
