@@ -9,10 +9,10 @@
 #define LONGEST_ACK_DELAY_NS 250000000
 
 static __always_inline u8 futex_variant(u32 operation) {
-    // Bits by operation: WAIT, LOCK_PI, WAIT_BITSET, WAIT_REQUEUE_PI.
-    const u32 waits = 1 << 0 | 1 << 6 | 1 << 9 | 1 << 11;
-    // WAKE, REQUEUE, CMP_REQUEUE, WAKE_OP, UNLOCK_PI, WAKE_BITSET.
-    const u32 wakes = 1 << 1 | 1 << 3 | 1 << 4 | 1 << 5 | 1 << 7 | 1 << 10;
+    // Bits by operation: WAIT, LOCK_PI, WAIT_BITSET, WAIT_REQUEUE_PI, LOCK_PI2.
+    const u32 waits = 1 << 0 | 1 << 6 | 1 << 9 | 1 << 11 | 1 << 13;
+    // WAKE, REQUEUE, CMP_REQUEUE, WAKE_OP, UNLOCK_PI, WAKE_BITSET, CMP_REQUEUE_PI.
+    const u32 wakes = 1 << 1 | 1 << 3 | 1 << 4 | 1 << 5 | 1 << 7 | 1 << 10 | 1 << 12;
     u32 bit = 1U << (operation & 0x1f);
     return bit & waits ? WAIT : bit & wakes ? WAKE : NO_VARIANT;
 }

@@ -91,6 +91,13 @@ static __noinline bool is_abandoned(void) {
     return signal == 0 || signal == KILL;
 }
 
+static __always_inline void end_wait(struct thread *thread, u64 now) {
+    if (thread->off_cpu_since) {
+        thread->off_cpu_ns += now - thread->off_cpu_since;
+        thread->off_cpu_since = 0;
+    }
+}
+
 SEC("tp_btf/sys_exit")
 int on_sys_exit(const u64 *arguments) {
     struct control *control = the_control();
@@ -98,6 +105,8 @@ int on_sys_exit(const u64 *arguments) {
     if (!thread || !control)
         return 0;
     u64 now = bpf_ktime_get_ns();
+    // In case the switch back to this thread was missed.
+    end_wait(thread, now);
     const struct registers *regs = (void *)arguments[0];
     s64 result = (s64)arguments[1];
     if (thread->stage != IN_CALL && !begin_late(thread, regs, now))
@@ -160,10 +169,8 @@ int on_sched_switch(const u64 *arguments) {
     u64 now = bpf_ktime_get_ns();
     if (leaving)
         leaving->off_cpu_since = now;
-    if (coming && coming->off_cpu_since) {
-        coming->off_cpu_ns += now - coming->off_cpu_since;
-        coming->off_cpu_since = 0;
-    }
+    if (coming)
+        end_wait(coming, now);
     return 0;
 }
 

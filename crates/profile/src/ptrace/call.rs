@@ -171,12 +171,14 @@ fn futex_variant(operation: i32) -> Variant {
         libc::FUTEX_WAIT
         | libc::FUTEX_WAIT_BITSET
         | libc::FUTEX_LOCK_PI
+        | libc::FUTEX_LOCK_PI2
         | libc::FUTEX_WAIT_REQUEUE_PI => Variant::WAIT,
         libc::FUTEX_WAKE
         | libc::FUTEX_WAKE_BITSET
         | libc::FUTEX_WAKE_OP
         | libc::FUTEX_REQUEUE
         | libc::FUTEX_CMP_REQUEUE
+        | libc::FUTEX_CMP_REQUEUE_PI
         | libc::FUTEX_UNLOCK_PI => Variant::WAKE,
         _ => Variant::NONE,
     }
@@ -200,6 +202,8 @@ mod tests {
             (libc::SYS_writev, 0, 2, Some(1024), Variant::NONE),
             (libc::SYS_getdents64, 0, 100, Some(24), Variant::NONE),
             (libc::SYS_futex, private_wait, 0, None, Variant::WAIT),
+            (libc::SYS_futex, libc::FUTEX_LOCK_PI2 as u64, 0, Some(0), Variant::WAIT),
+            (libc::SYS_futex, libc::FUTEX_CMP_REQUEUE_PI as u64, 0, Some(1), Variant::WAKE),
         ] {
             let known = *Table::new().get(Abi::Native, number as u32);
             let call = Call::new(Abi::Native, number as u32, [0, second, third, 0, 0, 0], known);
