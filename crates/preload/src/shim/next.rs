@@ -109,9 +109,8 @@ unsafe extern "C" fn visit(object: &Object, _: usize, is_past_the_shim: *mut c_v
     let Some(tables) = Tables::of(object.base, entries) else { return 0 };
     for (slot, name) in ADDRESSES.iter().zip(NAMES.as_bytes().split(|&byte| byte == b' ')) {
         // SAFETY: the tables are those of a loaded object, which the loader has used likewise.
-        if slot.load(Relaxed) == 0
-            && let Some(value) = unsafe { tables.find(name) }
-        {
+        let value = (slot.load(Relaxed) == 0).then(|| unsafe { tables.find(name) });
+        if let Some(value) = value.flatten() {
             slot.store(object.base + value, Relaxed);
         }
     }
