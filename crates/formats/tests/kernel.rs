@@ -28,9 +28,7 @@ fn way(case: &str, corrected: f64) -> Price {
 fn softirq(pause_us: u64, estimated: bool) -> Price {
     Price {
         case: "softirq.net-rx".into(),
-        params: Params::default()
-            .with("pause_us", pause_us)
-            .with("burst", 8),
+        params: Params::default().with("pause_us", pause_us).with("burst", 8),
         ns: Some(Nanos(4000.0)),
         softirq: Some(Softirq {
             estimated,
@@ -46,9 +44,7 @@ fn softirq(pause_us: u64, estimated: bool) -> Price {
 fn server(case: &str, connections: u64) -> Price {
     Price {
         case: case.into(),
-        params: Params::default()
-            .with("placement", "same-cpu")
-            .with("connections", connections),
+        params: Params::default().with("placement", "same-cpu").with("connections", connections),
         ns: Some(Nanos(20e3)),
         switches_per_op: Some(1.25),
         service: Some(Service {
@@ -77,25 +73,9 @@ fn table(width: usize) -> String {
             ..server("server.coroutines", 16)
         },
     ];
-    let prices = Prices {
-        prices,
-        ..Prices::default()
-    };
-    let record = Record::new(
-        Host::default(),
-        UNIX_EPOCH,
-        Vec::new(),
-        Body::Prices(prices),
-    );
-    render(
-        &record,
-        "table".parse().unwrap(),
-        &Style {
-            width,
-            ..Style::default()
-        },
-    )
-    .unwrap()
+    let prices = Prices { prices, ..Prices::default() };
+    let record = Record::new(Host::default(), UNIX_EPOCH, Vec::new(), Body::Prices(prices));
+    render(&record, "table".parse().unwrap(), &Style { width, ..Style::default() }).unwrap()
 }
 
 #[test]
@@ -112,11 +92,7 @@ fn each_experiment_shows_its_own_figures_and_caveats() {
         "1 connection, threads 50,000 300 µs 900 µs 1.25 <0.01\n1 connection, coroutines",
         "[1] no room",
     ] {
-        assert_eq!(
-            lines.matches(expected).count(),
-            1,
-            "{expected:?} in\n{table}"
-        );
+        assert_eq!(lines.matches(expected).count(), 1, "{expected:?} in\n{table}");
     }
     // A bound must not come back as a plain cost in the summary.
     assert!(!table.contains('•'), "{table}");
@@ -125,11 +101,6 @@ fn each_experiment_shows_its_own_figures_and_caveats() {
 #[test]
 fn no_line_passes_the_width() {
     for width in 20..=100 {
-        assert!(
-            table(width)
-                .lines()
-                .all(|line| line.chars().count() <= width),
-            "{width}"
-        );
+        assert!(table(width).lines().all(|line| line.chars().count() <= width), "{width}");
     }
 }

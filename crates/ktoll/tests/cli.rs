@@ -112,7 +112,7 @@ fn bad_arguments_are_refused_with_the_cause() {
         (&["--repetitions", "1000001"], "from 1 to 1000000"),
         (&["--cpus", "one"], "--cpus"),
         (&["--format", "xml"], "table, json, csv"),
-        (&["--format", "svg"], "table, json, csv]"),
+        (&["--format", "svg"], "invalid value 'svg'"),
         (&["-o", "prices.svg"], "no format for a price list"),
     ] {
         let message = refusal(ktoll(&[&["measure"], args].concat()));

@@ -6,19 +6,10 @@ use ktoll_measure::{Options, measure, select};
 use ktoll_record::{Price, Status};
 
 fn run(glob: &str) -> Vec<Price> {
-    let options = Options {
-        repetitions: NonZeroU64::new(9),
-        ..Options::default()
-    };
+    let options = Options { repetitions: NonZeroU64::new(9), ..Options::default() };
     let cases = select(&[glob.to_owned()], false).unwrap();
-    let prices = measure(&cases, &options, &mut |_| ())
-        .unwrap()
-        .prices
-        .prices;
-    assert!(
-        prices.iter().all(|price| price.status == Status::Ok),
-        "{prices:#?}"
-    );
+    let prices = measure(&cases, &options, &mut |_| ()).unwrap().prices.prices;
+    assert!(prices.iter().all(|price| price.status == Status::Ok), "{prices:#?}");
     prices
 }
 
@@ -39,10 +30,7 @@ fn a_softirq_delivers_the_packets_of_one_send() {
         assert_eq!(softirq.packets_per_softirq, burst);
         assert_eq!(Some(softirq.packet_ns * burst), price.ns);
         assert!(softirq.packets_per_s * pause < 1e6 * burst, "{price:?}");
-        assert_eq!(
-            softirq.estimated,
-            ktoll_probe::check_requirements().is_err()
-        );
+        assert_eq!(softirq.estimated, ktoll_probe::check_requirements().is_err());
     }
 }
 
@@ -52,10 +40,7 @@ fn a_server_on_the_clients_cpu_switches_twice_for_a_lone_request() {
     assert_eq!(prices.len(), 2);
     for price in prices {
         let server = price.service.as_ref().unwrap().server_switches_per_request;
-        assert!(
-            server > 0.9 && price.switches_per_op.unwrap() - server > 0.9,
-            "{price:?}"
-        );
+        assert!(server > 0.9 && price.switches_per_op.unwrap() - server > 0.9, "{price:?}");
     }
 }
 
@@ -68,9 +53,6 @@ fn a_thread_for_each_connection_switches_for_each_request() {
         assert!(0.0 < service.latency_ns.0 && service.latency_ns < service.latency_p99_ns);
         // A thread can go on without a switch only if the client has already asked it again.
         let must_switch = price.case == "server.threads";
-        assert!(
-            !must_switch || service.server_switches_per_request > 0.5,
-            "{price:?}"
-        );
+        assert!(!must_switch || service.server_switches_per_request > 0.5, "{price:?}");
     }
 }

@@ -174,3 +174,15 @@ pub struct Origin {
     /// The file that they were read from. Null if they were measured for this record.
     pub file: Option<String>,
 }
+
+impl Origin {
+    /// Names the prices that came from here, as part of a sentence.
+    pub fn prices(&self) -> String {
+        match (&self.host, &self.file) {
+            (Some(host), Some(file)) => format!("the prices of {host}, in {file}"),
+            (None, Some(file)) => format!("the prices in {file}"),
+            (Some(host), None) => format!("prices measured for this report on {host}"),
+            (None, None) => "prices measured for this report".to_owned(),
+        }
+    }
+}

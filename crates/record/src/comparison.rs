@@ -121,6 +121,8 @@ pub struct Saving {
     pub predicted_high_ns: Nanos,
     /// How much shorter the whole run became, by all changes together. Below 0 it became longer.
     pub real_ns: Option<Nanos>,
+    /// The same for the whole CPU time, which a process that was already running has too.
+    pub real_cpu_ns: Option<Nanos>,
     /// How much less CPU time the calls concerned take.
     pub calls_ns: Option<Nanos>,
 }

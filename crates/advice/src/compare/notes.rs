@@ -1,6 +1,6 @@
 //! What a reader should know before trusting the ratios.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use ktoll_record::Comparison;
 use ktoll_record::comparison::{Side, Subject, Verdict};
@@ -24,6 +24,7 @@ pub fn write(all: &Comparison, layout: &Layout) -> Vec<String> {
     notes.extend(clock(all));
     notes.extend(apart(all));
     notes.extend(marks(all, layout));
+    notes.extend(pricing(layout));
     notes.extend(durations(all, layout));
     if all.facts.iter().any(|fact| fact.fact == "exit_status") {
         notes.push("The commands ended differently, and may not have done the same work.".into());
@@ -104,6 +105,15 @@ fn marks(all: &Comparison, layout: &Layout) -> Vec<String> {
     }
     let note = |((what, why), who)| Some(format!("{what} in {}: {why}.", list(who)?));
     marked.into_iter().filter_map(note).collect()
+}
+
+fn pricing(layout: &Layout) -> Vec<String> {
+    let runs = || layout.old.iter().chain(layout.sides.iter().flat_map(|group| &group.runs));
+    let whose = BTreeSet::from_iter(runs().filter_map(|run| run.priced_with.as_deref()));
+    let priced = list(Vec::from_iter(whose)).map(|it| format!("Imported counts were given {it}."));
+    let assumed = "The share spent switching assumes as many CPUs as the prices' host has; \
+        --cpu-count gives the true number.";
+    priced.into_iter().chain(runs().any(|run| run.assumes_cpus).then(|| assumed.into())).collect()
 }
 
 fn durations(all: &Comparison, layout: &Layout) -> Option<String> {

@@ -23,6 +23,7 @@ const TRIFLE_CALLS: f64 = 10.0;
 const TRIFLE_SWITCHES: f64 = 100.0;
 
 const RUN: &str = "total.run";
+const CPU: &str = "total.cpu";
 const FIGURE: &str = "figure";
 
 pub fn figures(profile: &Profile) -> Vec<Figure> {
@@ -43,7 +44,7 @@ pub fn figures(profile: &Profile) -> Vec<Figure> {
     // The gate judges only wholes: a good fix often makes more of one call and fewer of another.
     let totals = [
         (RUN, Unit::Ns, true, run_ns.map(time)),
-        ("total.cpu", Unit::Ns, true, split.cpu_ns().map(time)),
+        (CPU, Unit::Ns, true, split.cpu_ns().map(time)),
         ("total.cpu-in-calls", Unit::Ns, true, in_calls.map(time)),
         ("total.calls", Unit::Count, true, Some(count(calls))),
         ("total.switches", Unit::Count, false, switches),
@@ -91,7 +92,7 @@ pub fn order(rows: &mut [(&Key, Row)]) {
 pub fn savings(layout: &Layout, rows: &[Row]) -> Vec<Saving> {
     let is_cpu = |row: &&Row| row.params.text(FIGURE) == Some("cpu");
     let cpu: HashMap<&str, &Row> = rows.iter().filter(is_cpu).map(|it| (&*it.case, it)).collect();
-    let run = rows.iter().find(|row| row.case == RUN);
+    let [run, whole_cpu] = [RUN, CPU].map(|case| rows.iter().find(|row| row.case == case));
     let all_old = usual_findings(&layout.old);
     let mut savings = Vec::new();
     for (side, group) in layout.sides.iter().enumerate() {
@@ -107,6 +108,7 @@ pub fn savings(layout: &Layout, rows: &[Row]) -> Vec<Saving> {
             predicted_low_ns: finding.saving_low_ns,
             predicted_high_ns: finding.saving_high_ns,
             real_ns: run.and_then(saved),
+            real_cpu_ns: whole_cpu.and_then(saved),
             calls_ns: finding.calls.iter().map(|call| saved(cpu.get(call.as_str())?)).sum(),
         };
         let is_in = |list: &[Finding], finding: &Finding| list.iter().any(|it| alike(it, finding));

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use ktoll_record::comparison::Unit;
-use ktoll_record::{Finding, Params, Record};
+use ktoll_record::{Finding, Origin, Params, Record};
 
 use super::Place;
 use super::drift::Reading;
@@ -69,6 +69,10 @@ pub struct Run {
     pub time: Option<String>,
     pub facts: Arc<Facts>,
     pub imported: Option<String>,
+    /// Whose prices an imported record was given.
+    pub priced_with: Option<String>,
+    /// Whether its shares of the CPUs rest on an assumed number of them.
+    pub assumes_cpus: bool,
     pub emulator: Option<String>,
     pub estimated: bool,
     pub warnings: Vec<String>,
@@ -98,6 +102,9 @@ impl Run {
         let mut warnings: Vec<_> = record.warnings.iter().map(|it| it.warning.clone()).collect();
         warnings.dedup();
         let attached = profile.filter(|profile| profile.target.command.is_none());
+        let imported_activity = record.activity().filter(|_| record.source.is_some());
+        let switch_price = imported_activity.and_then(|it| it.switch_price.as_ref());
+        let origin = profile.and_then(|it| it.rates.origin.as_ref());
         Self {
             input: place.input,
             path: place.path.to_owned(),
@@ -107,6 +114,10 @@ impl Run {
             time: record.time.clone(),
             facts: catalogue.share(facts::of(record)),
             imported: record.source.as_ref().map(|source| source.tool.clone()),
+            priced_with: origin.or(switch_price.map(|it| &it.origin)).map(Origin::prices),
+            assumes_cpus: imported_activity.map(|it| &it.summary).is_some_and(|all| {
+                all.switching_share.is_some() && all.cpus.is_none() && all.cpu_ns.is_none()
+            }),
             emulator: host.emulator.clone().filter(|name| name != "none"),
             estimated: profile.is_some_and(|profile| profile.estimated),
             calibration_ns: method.and_then(|it| Some(it.calibration_ns?.0)).filter(|ns| *ns > 0.0),

@@ -32,6 +32,23 @@ fn saved(profile: Profile) -> Record {
 }
 
 #[test]
+fn a_server_shows_its_real_saving_in_cpu_time() {
+    let attached = |user_ns, findings| {
+        let some = Some(Nanos(1e6));
+        let split = ktoll_record::Split {
+            user_ns: Some(Nanos(user_ns)),
+            crossing_ns: some,
+            kernel_ns: some,
+            switching_ns: some,
+            ..Default::default()
+        };
+        saved(Profile { target: Target::default(), split, ..profile(&[("read", 9)], findings) })
+    };
+    let fix = &pair(attached(5e8, &[("tiny-reads", "read")]), attached(2e8, &[])).savings[0];
+    assert_eq!((fix.real_ns, fix.real_cpu_ns), (None, Some(Nanos(3e8))));
+}
+
+#[test]
 fn a_fix_shows_its_real_saving_beside_the_predicted_one() {
     let old =
         profile(&[("close", 3), ("read", 100_000)], &[("tiny-reads", "read"), ("x", "close")]);

@@ -310,5 +310,6 @@ fn savings(comparison: &Comparison) -> Table {
         .column("range", |it| Cell::range(Some(it.predicted_low_ns), Some(it.predicted_high_ns)))
         .column("saved in those calls", |it| Cell::time(it.calls_ns))
         .column("saved in the whole run", |it| Cell::time(it.real_ns))
+        .column("CPU time saved in all", |it| Cell::time(it.real_cpu_ns))
         .whole()
 }

@@ -77,10 +77,12 @@ fn savings(page: &mut Page, savings: &[&Saving]) {
     if gone.is_empty() {
         return;
     }
-    let real = match first.real_ns {
-        Some(real) if real.0 < 0.0 => format!("none, as the run takes {}", change(real)),
-        Some(real) => time(real),
-        None => "unknown, as a profile has no run time".to_owned(),
+    let real = match (first.real_ns, first.real_cpu_ns) {
+        (Some(real), _) if real.0 < 0.0 => format!("none, as the run takes {}", change(real)),
+        (Some(real), _) => time(real),
+        (_, Some(cpu)) if cpu.0 < 0.0 => format!("none, as the CPU time is {}", change(cpu)),
+        (_, Some(cpu)) => format!("{} of CPU time", time(cpu)),
+        _ => "unknown, as a profile has no run time or CPU time".to_owned(),
     };
     let line = format!("Real saving: {real}. Predicted for what is gone: {}.", prediction(&gone));
     page.paragraph(Ink::Strong, "  ", &line);

@@ -21,18 +21,10 @@ pub(in crate::table) fn write(page: &mut Page, profile: &Profile) {
         page.paragraph(Ink::Caution, "", &ending);
     }
     if profile.estimated {
-        let prices = profile.rates.origin.as_ref().map_or("this host's prices".to_owned(), prices);
+        let origin = profile.rates.origin.as_ref();
+        let prices = origin.map_or("this host's prices".to_owned(), Origin::prices);
         let text = format!("Times are estimates from {prices}. Counts are exact.");
         page.paragraph(Ink::Caution, "", &text);
-    }
-}
-
-fn prices(origin: &Origin) -> String {
-    match (&origin.host, &origin.file) {
-        (Some(host), Some(file)) => format!("the prices of {host}, in {file}"),
-        (None, Some(file)) => format!("the prices in {file}"),
-        (Some(host), None) => format!("prices measured for this report on {host}"),
-        (None, None) => "prices measured for this report".to_owned(),
     }
 }
 

@@ -145,6 +145,9 @@ pub fn refused(error: Error) -> Unavailable {
     let Error::Unavailable { executor, reason: cause, .. } = error else {
         return Unavailable::new(reason, "raise the limit on memory");
     };
+    // The library's own message has the remedy in it.
+    let is_absent = executor == Executor::Module && cause.kind() == ErrorKind::NotFound;
+    let reason = if is_absent { "the module is not loaded: no /dev/ktoll".into() } else { reason };
     let remedy = match (executor, cause.kind()) {
         (Executor::Module, ErrorKind::PermissionDenied) => {
             "run as root or in the group of /dev/ktoll, and outside seccomp, ptrace and audit"
