@@ -11,6 +11,12 @@ mod native {
     /// `syscall` and `int 0x80`. The kernel reports `sysenter` as the latter.
     pub(crate) const CALL_INSTRUCTIONS: &[&[u8]] = &[&[0x0f, 0x05], &[0xcd, 0x80]];
 
+    pub(crate) const SIGNS_RETURN_ADDRESSES: bool = false;
+    /// The bits of a saved return address that are the address.
+    pub(crate) const ADDRESS_BITS: u64 = u64::MAX;
+    /// Whether a copy from the stack pointer up has all of Go's chain of frame pointers.
+    pub(crate) const GO_FRAME_POINTERS_ARE_SAMPLED: bool = true;
+
     pub(crate) fn to_framehop(registers: Registers) -> UnwindRegsNative {
         UnwindRegsNative::new(registers.ip, registers.sp, registers.fp)
     }
@@ -43,12 +49,15 @@ mod native {
     pub(crate) const CALL_INSTRUCTIONS: &[&[u8]] =
         &[&[1, 0, 0, 0xd4], &[0, 0, 0, 0xef], &[0, 0xdf]];
 
+    pub(crate) const SIGNS_RETURN_ADDRESSES: bool = true;
     /// Signed return addresses carry their signature above the 48 bits of the address.
-    const ADDRESS_BITS: PtrAuthMask = PtrAuthMask(u64::MAX >> 16);
+    pub(crate) const ADDRESS_BITS: u64 = u64::MAX >> 16;
+    /// Go saves the frame pointer just below the stack pointer.
+    pub(crate) const GO_FRAME_POINTERS_ARE_SAMPLED: bool = false;
 
     pub(crate) fn to_framehop(registers: Registers) -> UnwindRegsNative {
         let Registers { lr, sp, fp, .. } = registers;
-        UnwindRegsNative::new_with_ptr_auth_mask(ADDRESS_BITS, lr, sp, fp)
+        UnwindRegsNative::new_with_ptr_auth_mask(PtrAuthMask(ADDRESS_BITS), lr, sp, fp)
     }
 
     pub(crate) fn from_framehop(ip: u64, registers: &UnwindRegsNative) -> Registers {

@@ -6,9 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use framehop::ExplicitModuleSectionInfo;
 use object::{Object, ObjectSection, ObjectSegment};
 
-use crate::arch::CALL_INSTRUCTIONS;
+use crate::arch::{CALL_INSTRUCTIONS, SIGNS_RETURN_ADDRESSES};
 use crate::go::GoTable;
 use crate::mapped::Bytes;
+use crate::signing::without_signing;
 
 struct Segment {
     in_file: Range<u64>,
@@ -75,12 +76,13 @@ impl Binary {
             let section = section(name)?;
             Some(section.address()..section.address().checked_add(section.size())?)
         };
+        let readable = |table| if SIGNS_RETURN_ADDRESSES { without_signing(table) } else { table };
         ExplicitModuleSectionInfo {
             base_svma: self.base,
             text_svma: addresses(".text"),
             got_svma: addresses(".got"),
             eh_frame_svma: addresses(".eh_frame"),
-            eh_frame: data(".eh_frame"),
+            eh_frame: data(".eh_frame").map(readable),
             eh_frame_hdr_svma: addresses(".eh_frame_hdr"),
             eh_frame_hdr: data(".eh_frame_hdr"),
             debug_frame: data(".debug_frame"),

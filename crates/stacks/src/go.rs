@@ -197,9 +197,17 @@ impl GoFunction<'_> {
         self.table.string(FILES, u32_at(self.table.part(UNITS)?, number as usize * 4)?)
     }
 
-    /// Whether it has pushed nothing, not even a frame pointer.
-    pub(crate) fn is_frameless(&self) -> bool {
-        self.value(FRAME_SIZE_SERIES) == Some(0)
+    /// The bytes that it has pushed.
+    pub(crate) fn frame_size(&self) -> Option<u32> {
+        self.value(FRAME_SIZE_SERIES)
+    }
+
+    /// Whether its caller's frame lies just above its own.
+    pub(crate) fn has_caller_above(&self) -> bool {
+        const OUTERMOST: u8 = 1;
+        const SWITCHES_STACKS: u8 = 2;
+        let flags = self.entry.get(self.lists() - 3);
+        flags.is_some_and(|flags| flags & (OUTERMOST | SWITCHES_STACKS) == 0)
     }
 
     /// A series is pairs of varints: a zigzag change of value, and the instructions it holds for.

@@ -15,6 +15,7 @@ mod maps;
 mod modules;
 mod names;
 mod sample;
+mod signing;
 mod table;
 mod unwinder;
 

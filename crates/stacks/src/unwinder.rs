@@ -6,6 +6,7 @@ use std::num::NonZeroU64;
 use framehop::{CacheNative, FrameAddress, MayAllocateDuringUnwind, Unwinder as _};
 
 use crate::binary::contained;
+use crate::go::GoFunction;
 use crate::image::Image;
 use crate::modules::{Contents, Location, Modules};
 use crate::table::Table;
@@ -78,7 +79,9 @@ impl Unwinder {
             stack.push(location);
             let step = Step { sample, registers, location, innermost };
             match step.caller(&self.modules, &mut self.rules) {
-                Some(caller) if innermost || caller.sp > registers.sp => registers = caller,
+                Some(caller) if innermost || caller.sp > registers.sp => {
+                    registers = Registers { ip: caller.ip & arch::ADDRESS_BITS, ..caller };
+                }
                 _ => break,
             }
         }
@@ -132,12 +135,25 @@ impl Step<'_> {
             Contents::Unreadable => return None,
         };
         match binary.go.as_ref().and_then(|go| go.function(self.location.offset)) {
-            Some(function) if self.innermost && function.is_frameless() => {
+            Some(function) if self.innermost && function.frame_size() == Some(0) => {
                 arch::leave_leaf(self.sample)
             }
-            Some(_) => by_frame_pointer(),
+            Some(_) if arch::GO_FRAME_POINTERS_ARE_SAMPLED => by_frame_pointer(),
+            Some(function) => self.by_frame_size(function),
             None => contained(|| self.by_tables(modules, rules)),
         }
+    }
+
+    /// Where there is a link register, Go saves it at the bottom of the frame.
+    fn by_frame_size(&self, function: GoFunction) -> Option<Registers> {
+        let size = function.frame_size().filter(|_| function.has_caller_above())?;
+        let sp = self.registers.sp;
+        Some(Registers {
+            ip: self.sample.word(sp)?,
+            sp: sp.checked_add(size.into())?,
+            fp: 0,
+            lr: 0,
+        })
     }
 
     fn by_tables(&self, modules: &Modules, rules: &mut Rules) -> Option<Registers> {

@@ -26,6 +26,14 @@ fn lines_and_inlined_calls_are_found_without_frame_pointers() {
     }
 }
 
+#[cfg(target_arch = "aarch64")]
+#[test]
+fn signed_return_addresses_are_followed() {
+    let folder = tempdir().unwrap();
+    let flags = ["-mbranch-protection=pac-ret+leaf"];
+    assert_nested(&frames_of(&compile(folder.path(), "nested.c", &flags)));
+}
+
 #[test]
 fn a_stripped_function_has_an_offset_and_never_a_neighbours_name() {
     let folder = tempdir().unwrap();
@@ -112,7 +120,6 @@ fn a_32_bit_program_is_walked_by_frame_pointers() {
     assert_eq!(functions(&frames), ["inner", "outer", "_start"]);
 }
 
-#[cfg(target_arch = "x86_64")]
 #[test]
 fn generated_code_is_crossed_and_named_from_a_fresh_perf_map_only() {
     let folder = tempdir().unwrap();
