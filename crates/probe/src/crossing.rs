@@ -8,10 +8,7 @@ use aya::programs::tp_btf::BtfTracePointLink;
 use crate::error::{ProbeError, failed};
 use crate::object::Object;
 
-#[cfg(target_arch = "aarch64")]
-const OBJECT: &[u8] = aya::include_bytes_aligned!("../bpf/crossing.aarch64.o");
-#[cfg(target_arch = "x86_64")]
-const OBJECT: &[u8] = aya::include_bytes_aligned!("../bpf/crossing.x86_64.o");
+const OBJECT: &[u8] = crate::arch::object!("crossing");
 
 /// Sums over marked calls. Stamps are on `CLOCK_MONOTONIC`, and their sums wrap.
 #[derive(Clone, Copy, Debug, Default)]

@@ -1,5 +1,6 @@
 //! ktoll's eBPF programs and their loader. `docs/ebpf.md` gives the method.
 
+mod arch;
 mod calibration;
 mod crossing;
 mod error;

@@ -6,10 +6,7 @@ use ktoll_record::Nanos;
 use crate::error::{ProbeError, failed};
 use crate::object::Object;
 
-#[cfg(target_arch = "aarch64")]
-const OBJECT: &[u8] = aya::include_bytes_aligned!("../bpf/softirq.aarch64.o");
-#[cfg(target_arch = "x86_64")]
-const OBJECT: &[u8] = aya::include_bytes_aligned!("../bpf/softirq.x86_64.o");
+const OBJECT: &[u8] = crate::arch::object!("softirq");
 
 /// Sums over NET_RX softirqs.
 #[derive(Clone, Copy, Debug, Default)]

@@ -10,10 +10,7 @@ use crate::object::Object;
 use crate::wire::{self, Control, RowKey, RowValue, Shapes, Sweep};
 use crate::{Abi, Event, Row, Shape, sys};
 
-#[cfg(target_arch = "aarch64")]
-const OBJECT: &[u8] = aya::include_bytes_aligned!("../bpf/trace.aarch64.o");
-#[cfg(target_arch = "x86_64")]
-const OBJECT: &[u8] = aya::include_bytes_aligned!("../bpf/trace.x86_64.o");
+const OBJECT: &[u8] = crate::arch::object!("trace");
 
 /// The most threads that are traced at once.
 pub const MOST_THREADS: u32 = 16_384;

@@ -1,5 +1,6 @@
 //! Traces a program's system calls and draws up its bill.
 
+mod arch;
 mod bill;
 mod caveats;
 mod cgroup;

@@ -3,11 +3,9 @@
 use std::borrow::Cow;
 
 use ktoll_probe::{Abi, Operand, Role, Shape};
-#[cfg(target_arch = "aarch64")]
-use syscalls::arm::Sysno as CompatCall;
-#[cfg(target_arch = "x86_64")]
-use syscalls::x86::Sysno as CompatCall;
 use syscalls::{Errno, Sysno};
+
+use crate::arch::CompatCall;
 
 /// A call's name, as strace gives it.
 pub fn name(abi: Abi, number: u32) -> Cow<'static, str> {

@@ -1,6 +1,5 @@
 //! The tracer that needs no privileges. `docs/ptrace.md` gives its method and limits.
 
-mod arch;
 mod attach;
 mod call;
 mod clock;
@@ -8,6 +7,7 @@ mod events;
 mod files;
 mod nagle;
 mod privileges;
+mod registers;
 mod sampler;
 mod session;
 mod sys;

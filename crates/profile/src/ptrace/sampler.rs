@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use ktoll_probe::{Abi, Tally, Variant};
 use ktoll_stacks::Sample;
 
-use super::{Tid, arch, sys};
+use super::{Tid, registers, sys};
 use crate::ledger::{CallKey, Ledger, Serial};
 
 const STACK_BYTES: usize = 16 << 10;
@@ -80,7 +80,7 @@ impl Sampler {
         if self.cost * BUDGET_DIVISOR > run {
             return;
         }
-        let Some(registers) = arch::stack_registers(site.tid) else { return };
+        let Some(registers) = registers::stack_registers(site.tid) else { return };
         let stack = sys::read_memory(site.tid, registers.sp, &mut self.stack);
         let compat = key.abi == Abi::Compat;
         let sample = Sample { pid: site.tid, image: site.image, registers, compat, stack };

@@ -18,7 +18,7 @@ use super::events::{Event, Events};
 use super::sampler::{Sampler, Site};
 use super::sys::{self, SYSCALL_STOP, SyscallStop};
 use super::task::{Executables, Process, Task};
-use super::{Tid, arch, attach, privileges};
+use super::{Tid, attach, privileges, registers};
 use crate::launch::Running;
 use crate::ledger::{Ledger, Serial};
 use crate::proc::{self, Stat, Status};
@@ -162,7 +162,7 @@ impl Session {
             (_, libc::PTRACE_EVENT_EXEC) => self.on_exec(&task),
             (_, libc::PTRACE_EVENT_STOP) => {
                 if std::mem::take(&mut task.interrupted) && !group_stop {
-                    arch::restart_interrupted_wait(tid);
+                    registers::restart_interrupted_wait(tid);
                 }
                 if task.process.pid == self.root {
                     self.root_stop = group_stop.then_some((signal, now));

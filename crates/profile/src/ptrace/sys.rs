@@ -129,7 +129,6 @@ pub fn registers(tid: Tid) -> Option<(Abi, Vec<u64>)> {
     })
 }
 
-#[cfg(target_arch = "x86_64")]
 pub fn set_register(tid: Tid, index: usize, value: i64) {
     // SAFETY: the request takes no memory of this process.
     let _ = unsafe { ptrace(libc::PTRACE_POKEUSER as _, tid, index * 8, value as usize) };
