@@ -17,6 +17,7 @@ fn script(text: &str) -> String {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn it_works_where_no_temporary_file_could_be_loaded() {
     let printed = script(
         "mkdir m; mount -t tmpfs -o noexec tmpfs m; trap 'umount m' EXIT; seq 9000 > m/in
@@ -28,6 +29,7 @@ fn it_works_where_no_temporary_file_could_be_loaded() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn a_disk_that_fills_up_fails_the_same_call() {
     let printed = script(
         "mkdir m; mount -t tmpfs -o size=19m tmpfs m; trap 'umount m' EXIT; truncate -s 21M in
@@ -44,6 +46,7 @@ fn a_disk_that_fills_up_fails_the_same_call() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn children_that_cannot_reach_the_shim_get_no_loader_error() {
     let printed = script(
         "$K run dash -ec 'unshare --pid --fork --mount-proc dd status=none < /dev/null
@@ -52,4 +55,14 @@ fn children_that_cannot_reach_the_shim_get_no_loader_error() {
     );
     assert!(printed.lines().all(|line| line.starts_with("ktoll run: ")), "{printed}");
     assert!(printed.contains("another user") && printed.contains("confines"), "{printed}");
+}
+
+#[test]
+#[cfg(not(target_arch = "x86_64"))]
+fn without_syscall_user_dispatch_it_stands_aside_and_says_why() {
+    let printed =
+        script("$K run --writes dash -c 'echo \"[$LD_PRELOAD]\"; exit 3' || echo status $?");
+    let reason = "stood aside, as this architecture has no syscall user dispatch";
+    assert!(printed.starts_with("[]\n") && printed.contains(reason), "{printed}");
+    assert!(printed.ends_with("\nstatus 3\n"), "{printed}");
 }

@@ -1,5 +1,6 @@
 //! One boot of one kernel, and the commands that it runs.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,13 +9,16 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::files::{self, Files};
-use super::judge;
 use super::kernel::Kernel;
 use super::qemu::{self, Machine};
+use super::{apt, judge};
+use crate::shell;
 
 const PASSWD: &str = "root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/tmp:/bin/sh\n";
 const GROUP: &str = "root:x:0:\nnogroup:x:65534:\n";
 const LIBRARY_INDEX: &str = "/etc/ld.so.cache";
+/// What every foreign guest has: a shell, and the libraries that Rust programs link to.
+const BASE_PACKAGES: [&str; 3] = ["busybox-static", "libc6", "libgcc-s1"];
 
 #[derive(Clone)]
 pub struct Job {
@@ -25,6 +29,8 @@ pub struct Job {
     pub folder: PathBuf,
     /// What it needs besides its program.
     pub files: Vec<PathBuf>,
+    /// The Debian packages that it needs in a guest that cannot run the host's programs.
+    pub packages: Vec<String>,
 }
 
 pub struct Boot {
@@ -52,7 +58,7 @@ impl Boot {
         files.pack(&initramfs, (u64::from(self.machine.memory_mib) << 20) / 3)?;
         let names: Vec<_> = self.jobs.iter().map(|job| job.name.as_str()).collect();
         eprintln!("guest {self}: running {}", names.join(", "));
-        let outcome = qemu::run(&self.machine, &self.kernel.image, &initramfs, &folder)?;
+        let outcome = qemu::run(&self.machine, &self.kernel, &initramfs, &folder)?;
         fs::remove_file(initramfs)?;
 
         let faults = judge::faults(&names, &outcome);
@@ -64,22 +70,46 @@ impl Boot {
         Ok(faults)
     }
 
+    /// Busybox, and what else programs take for granted.
+    fn system(&self) -> Result<Files> {
+        let arch = self.kernel.arch;
+        let mut files = Files::new(arch);
+        let busybox = if arch.is_foreign() {
+            let base = BASE_PACKAGES.map(str::to_owned).into();
+            let lists: BTreeSet<_> = self.jobs.iter().map(|job| &job.packages).collect();
+            for packages in lists.into_iter().chain([&base]).filter(|list| !list.is_empty()) {
+                files.add_root(&apt::root(arch, packages)?)?;
+            }
+            "/usr/bin/busybox".into()
+        } else {
+            if Path::new(LIBRARY_INDEX).exists() {
+                files.add(Path::new(LIBRARY_INDEX))?;
+            }
+            let busybox = files::find_program(Path::new("busybox"));
+            files.add(&busybox.context("install busybox-static")?)?
+        };
+        files.add_link("/.guest/busybox", &busybox);
+        Ok(files)
+    }
+
     fn files(&self) -> Result<Files> {
-        let mut files = Files::default();
+        let mut files = self.system()?;
         let mut script = format!(
             "export KTOLL_GUEST={}\necho '<6>{}' >/dev/kmsg\n",
             quote(&self.kernel.release),
             judge::START
         );
+        // Snapshot tests would ask Cargo, which a guest lacks.
+        let top = quote(&shell::root().to_string_lossy());
+        script += &format!("export INSTA_WORKSPACE_ROOT={top}\n");
+        if self.machine.disk {
+            let folder = self.kernel.arch.test_folder();
+            script += &format!("use_disk {}\n", quote(&folder.to_string_lossy()));
+        }
         for job in &self.jobs {
             script += &job.prepare(&mut files)?;
         }
-        let busybox = files::find_program(Path::new("busybox"));
-        files.add_as("/.guest/busybox", &busybox.context("install busybox-static")?)?;
-        if Path::new(LIBRARY_INDEX).exists() {
-            files.add(Path::new(LIBRARY_INDEX))?;
-        }
-        files.add_text("/init", include_str!("init.sh").into());
+        files.add_script("/init", include_str!("init.sh").into());
         files.add_text("/.guest/jobs", script);
         files.add_text("/etc/passwd", PASSWD.into());
         files.add_text("/etc/group", GROUP.into());
@@ -94,7 +124,7 @@ impl Job {
         let mut words = self.words.clone();
         let program = Path::new(&words[0]);
         // A name that the host does not know may still be one of busybox's.
-        if words[0].contains('/') || files::find_program(program).is_some() {
+        if words[0].contains('/') || files.host_program(program).is_some() {
             words[0] = files.add(program)?.display().to_string();
         }
         let mut search = Vec::new();

@@ -10,6 +10,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::arch::Arch;
 use super::cpio;
 use crate::shell;
 
@@ -17,17 +18,25 @@ use crate::shell;
 const STRIP_ABOVE_BYTES: u64 = 32 << 20;
 const ELF: &[u8] = b"\x7fELF";
 pub const SYSTEM_PATH: &str = "/usr/sbin:/usr/bin:/sbin:/bin";
+/// Folders that Debian's packages still fill, and that an installed system has under `/usr`.
+const MERGED: [&str; 3] = ["bin", "lib", "sbin"];
+/// Parts of packages that no program needs.
+const UNUSED: [&str; 4] = ["usr/share/doc", "usr/share/info", "usr/share/locale", "usr/share/man"];
 
 enum Entry {
     Folder,
     Link(PathBuf),
-    Copy,
-    Text(String),
+    /// The host's file at this path.
+    Copy(PathBuf),
+    /// Its permissions and contents.
+    Text(u32, String),
 }
 
-/// Sorted by path, so that a folder comes before what it holds.
-#[derive(Default)]
-pub struct Files(BTreeMap<PathBuf, Entry>);
+pub struct Files {
+    arch: Arch,
+    /// Sorted by path, so that a folder comes before what it holds.
+    entries: BTreeMap<PathBuf, Entry>,
+}
 
 /// The absolute path of a program on `PATH`.
 pub fn find_program(name: &Path) -> Option<PathBuf> {
@@ -43,30 +52,82 @@ pub fn is_program(path: &Path) -> bool {
 }
 
 impl Files {
+    pub fn new(arch: Arch) -> Self {
+        Self { arch, entries: BTreeMap::new() }
+    }
+
+    /// A program on `PATH`, if the guest can run the host's programs.
+    pub fn host_program(&self, name: &Path) -> Option<PathBuf> {
+        find_program(name).filter(|_| !self.arch.is_foreign())
+    }
+
     /// Adds a program on `PATH`, or else a file or folder, and returns its absolute path.
     pub fn add(&mut self, name: &Path) -> Result<PathBuf> {
-        let path = find_program(name).map_or_else(|| std::path::absolute(name), Ok)?;
+        let path = self.host_program(name).map_or_else(|| std::path::absolute(name), Ok)?;
+        ensure!(
+            path.exists() || find_program(name).is_none(),
+            "the guest cannot run the host's {}: name its Debian package with --package",
+            name.display()
+        );
         ensure!(path.exists(), "{} is not a file, a folder or a program on PATH", name.display());
         self.add_tree(&path).with_context(|| format!("cannot pack {}", path.display()))?;
         Ok(path)
     }
 
-    /// Adds the file at `target`, and a link to it.
-    pub fn add_as(&mut self, link: &str, target: &Path) -> Result<()> {
-        let target = self.add(target)?;
-        self.invent(link, Entry::Link(target));
+    /// Adds unpacked packages at the top of the guest, laid out as installing them would.
+    pub fn add_root(&mut self, root: &Path) -> Result<()> {
+        let mut folders = vec![root.to_owned()];
+        while let Some(folder) = folders.pop() {
+            for child in fs::read_dir(folder)? {
+                let child = child?.path();
+                let name = child.strip_prefix(root)?;
+                let merged = MERGED.iter().any(|top| name.starts_with(top));
+                let path = Path::new(if merged { "/usr" } else { "/" }).join(name);
+                let entry = if UNUSED.iter().any(|unused| name == *unused) {
+                    continue;
+                } else if child.is_symlink() {
+                    Entry::Link(fs::read_link(child)?)
+                } else if child.is_dir() {
+                    folders.push(child);
+                    Entry::Folder
+                } else {
+                    Entry::Copy(child)
+                };
+                self.entries.insert(path, entry);
+            }
+        }
+        for top in MERGED {
+            self.invent(&format!("/usr/{top}"), Entry::Folder);
+            self.add_link(&format!("/{top}"), &Path::new("usr").join(top));
+        }
+        for (alternative, program) in
+            [("/usr/bin/cc", "/usr/bin/gcc"), ("/usr/bin/c++", "/usr/bin/g++")]
+        {
+            if self.entries.contains_key(Path::new(program)) {
+                self.add_link(alternative, Path::new(program));
+            }
+        }
         Ok(())
     }
 
-    /// Adds an executable file that the host does not have.
+    pub fn add_link(&mut self, link: &str, target: &Path) {
+        self.invent(link, Entry::Link(target.to_owned()));
+    }
+
+    /// Adds a file that the host does not have.
     pub fn add_text(&mut self, path: &str, text: String) {
-        self.invent(path, Entry::Text(text));
+        self.invent(path, Entry::Text(0o644, text));
+    }
+
+    /// As [`Self::add_text`], but executable.
+    pub fn add_script(&mut self, path: &str, text: String) {
+        self.invent(path, Entry::Text(0o755, text));
     }
 
     fn invent(&mut self, path: &str, entry: Entry) {
         let folders = Path::new(path).ancestors().skip(1);
-        self.0.extend(folders.map(|folder| (folder.to_owned(), Entry::Folder)));
-        self.0.insert(path.into(), entry);
+        self.entries.extend(folders.map(|folder| (folder.to_owned(), Entry::Folder)));
+        self.entries.insert(path.into(), entry);
     }
 
     fn add_tree(&mut self, path: &Path) -> Result<()> {
@@ -78,14 +139,16 @@ impl Files {
                 let child = child?.path();
                 // Following links to folders could take in the whole host, or never end.
                 if child.is_symlink() && !child.is_file() {
-                    self.0.insert(child.clone(), Entry::Link(fs::read_link(child)?));
+                    self.entries.insert(child.clone(), Entry::Link(fs::read_link(child)?));
                 } else {
                     self.add_tree(&child)?;
                 }
             }
         } else if !real.is_file() {
             bail!("{} is not a regular file", real.display());
-        } else if self.0.insert(real.clone(), Entry::Copy).is_none() {
+        } else if self.entries.insert(real.clone(), Entry::Copy(real.clone())).is_none()
+            && !self.arch.is_foreign()
+        {
             needs(&real)?.iter().try_for_each(|needed| self.add_tree(needed))?;
         }
         Ok(())
@@ -102,11 +165,11 @@ impl Files {
             real.push(component);
             if real.is_symlink() {
                 let target = fs::read_link(&real)?;
-                self.0.insert(real.clone(), Entry::Link(target.clone()));
+                self.entries.insert(real.clone(), Entry::Link(target.clone()));
                 real.pop();
                 real = self.add_route(&real.join(target))?;
             } else if real.is_dir() {
-                self.0.insert(real.clone(), Entry::Folder);
+                self.entries.insert(real.clone(), Entry::Folder);
             }
         }
         Ok(real)
@@ -117,20 +180,20 @@ impl Files {
         let mut archive = BufWriter::new(File::create(path)?);
         let scratch = path.with_extension("stripped");
         let mut total = 0;
-        for (path, entry) in &self.0 {
+        for (path, entry) in &self.entries {
             let (mode, data) = match entry {
                 Entry::Folder => (cpio::FOLDER | 0o755, Vec::new()),
                 Entry::Link(target) => (cpio::LINK | 0o777, target.as_os_str().as_bytes().into()),
-                Entry::Text(text) => (cpio::FILE | 0o755, text.as_bytes().into()),
-                Entry::Copy => {
-                    let source = slimmed(path, &scratch)?;
+                Entry::Text(mode, text) => (cpio::FILE | mode, text.as_bytes().into()),
+                Entry::Copy(original) => {
+                    let source = slimmed(self.arch, original, &scratch)?;
                     total += fs::metadata(source)?.len();
                     ensure!(
                         total <= limit,
                         "the files take over {} MiB, which is all that fits: raise --memory",
                         limit >> 20
                     );
-                    (fs::metadata(path)?.permissions().mode(), fs::read(source)?)
+                    (fs::metadata(original)?.permissions().mode(), fs::read(source)?)
                 }
             };
             cpio::append(&mut archive, path, mode, &data)?;
@@ -140,13 +203,13 @@ impl Files {
 }
 
 /// `path`, or a copy at `scratch` without debug sections.
-fn slimmed<'a>(path: &'a Path, scratch: &'a Path) -> Result<&'a Path> {
+fn slimmed<'a>(arch: Arch, path: &'a Path, scratch: &'a Path) -> Result<&'a Path> {
     let large = fs::metadata(path)?.len() > STRIP_ABOVE_BYTES;
     if !(large && is_program(path) && head(path)?.starts_with(ELF)) {
         return Ok(path);
     }
     eprintln!("guest: leaving out the debug sections of {}", path.display());
-    shell::capture(Command::new("objcopy").arg("--strip-debug").arg(path).arg(scratch))?;
+    shell::capture(Command::new(arch.tool("objcopy")).arg("--strip-debug").arg(path).arg(scratch))?;
     Ok(scratch)
 }
 

@@ -54,6 +54,15 @@ job() {
     echo "status $status" >$report
 }
 
+# Usage: use_disk FOLDER
+use_disk() {
+    until [ -b /dev/nvme0n1 ]; do sleep 1; done
+    /.guest/busybox mke2fs -b 4096 /dev/nvme0n1 >/dev/null
+    mkdir -p "$1"
+    mount -t ext4 /dev/nvme0n1 "$1"
+    export TMPDIR="$1"
+}
+
 job_path=
 # shellcheck source=/dev/null
 . /.guest/jobs

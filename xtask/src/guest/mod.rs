@@ -1,6 +1,8 @@
 //! Runs commands and test suites as root in emulated guests. See `docs/guests.md`.
 
+mod aarch64;
 mod apt;
+mod arch;
 mod boot;
 mod cpio;
 mod files;
@@ -21,6 +23,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use crate::shell;
+use arch::Arch;
 use boot::{Boot, Job};
 pub use files::find_program;
 use kernel::Kernel;
@@ -30,7 +33,8 @@ const EXAMPLES: &str = "\
 Examples:
   cargo xtask guest
   cargo xtask guest --suite guest_measure --kernel 6.12
-  cargo xtask guest --append pti=on -- target/debug/ktoll measure 'syscall.*'
+  cargo xtask guest --append pti=on -- target/debug/ktoll measure syscall.getuid
+  cargo xtask guest --arch aarch64 --package strace -- strace -c uname -m
   cargo xtask guest --with strace -- sh -c 'strace -c true'
   make -C \"$(cargo xtask guest --headers 6.1)\" M=\"$PWD/my-module\"";
 
@@ -40,6 +44,9 @@ const KERNELS_VARIABLE: &str = "KTOLL_GUEST_KERNELS";
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
+    /// The guest's architecture
+    #[arg(long, value_enum, default_value_t = Arch::X86_64)]
+    arch: Arch,
     /// 6.1, 6.12 or the path of a kernel image; may be repeated [default: 6.1 and 6.12]
     #[arg(long)]
     kernel: Vec<String>,
@@ -49,23 +56,26 @@ pub struct Args {
     /// QEMU's -smp, such as 4,threads=2 [default: 2]
     #[arg(long, value_name = "SPEC")]
     smp: Option<String>,
-    /// QEMU's -cpu [default: max]
+    /// QEMU's -cpu [default: max, or neoverse-n1 for aarch64]
     #[arg(long, value_name = "SPEC")]
     cpu: Option<String>,
     /// A program, file or folder to place in the guest; may be repeated
     #[arg(long, value_name = "FILE")]
     with: Vec<PathBuf>,
-    /// The longest that one guest may run
-    #[arg(long, value_name = "SECS", default_value_t = 300)]
-    timeout: u64,
-    /// The guest's memory
-    #[arg(long, value_name = "MIB", default_value_t = 1024)]
-    memory: u32,
+    /// A Debian package to unpack in an aarch64 guest; may be repeated
+    #[arg(long, value_name = "NAME")]
+    package: Vec<String>,
+    /// The longest that one guest may run [default: 300, or 1800 for aarch64]
+    #[arg(long, value_name = "SECS")]
+    timeout: Option<u64>,
+    /// The guest's memory [default: 1024, or 3072 for aarch64]
+    #[arg(long, value_name = "MIB")]
+    memory: Option<u32>,
     /// Run this suite only; may be repeated
     #[arg(long, value_name = "NAME")]
     suite: Vec<String>,
     /// Print the folder that builds modules for a kernel, and boot nothing
-    #[arg(long, value_name = "KERNEL", exclusive = true)]
+    #[arg(long, value_name = "KERNEL", conflicts_with_all = ["kernel", "suite", "command"])]
     headers: Option<String>,
     /// The command to run or, after --suite, arguments for its tests [default: every suite]
     #[arg(last = true, value_name = "CMD")]
@@ -81,20 +91,26 @@ impl Args {
     }
 
     /// A machine with the given settings, and the user's on top.
-    fn machine(&self, append: &str, smp: &str, cpu: &str) -> Machine {
+    fn machine(&self, append: &str, smp: &str, cpu: Option<&str>) -> Machine {
+        let usual = self.arch.traits();
         Machine {
             append: [append, self.append.as_deref().unwrap_or("")].join(" ").trim().to_owned(),
             smp: self.smp.as_deref().unwrap_or(smp).to_owned(),
-            cpu: self.cpu.as_deref().unwrap_or(cpu).to_owned(),
-            memory_mib: self.memory,
-            timeout: Duration::from_secs(self.timeout),
+            cpu: self.cpu.as_deref().or(cpu).unwrap_or(usual.cpu).to_owned(),
+            disk: false,
+            memory_mib: self.memory.unwrap_or(usual.memory_mib),
+            timeout: Duration::from_secs(self.timeout.unwrap_or(usual.timeout_s)),
         }
     }
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    ensure!(
+        args.arch.is_foreign() || args.package.is_empty(),
+        "--package is for --arch aarch64: this guest takes the host's programs, with --with"
+    );
     if let Some(name) = &args.headers {
-        println!("{}", Kernel::get(name)?.headers()?.display());
+        println!("{}", Kernel::get(args.arch, name)?.headers()?.display());
         return Ok(());
     }
     let suites = args.command.is_empty() || !args.suite.is_empty();
@@ -112,10 +128,11 @@ fn command_boots(args: &Args) -> Result<Vec<Boot>> {
         words: args.command.clone(),
         folder: std::env::current_dir()?,
         files: args.with.clone(),
+        packages: args.package.clone(),
     };
     let boot = |name: &String| {
-        let machine = args.machine("", qemu::DEFAULT_SMP, qemu::DEFAULT_CPU);
-        Ok(Boot { kernel: Kernel::get(name)?, machine, jobs: vec![job.clone()] })
+        let machine = args.machine("", qemu::DEFAULT_SMP, None);
+        Ok(Boot { kernel: Kernel::get(args.arch, name)?, machine, jobs: vec![job.clone()] })
     };
     args.kernels().unwrap_or(kernel::SERIES.map(str::to_owned).into()).iter().map(boot).collect()
 }

@@ -17,7 +17,7 @@ pub fn build(kernel: &Kernel) -> Result<Vec<PathBuf>> {
     ensure!(dkms.contains(&version), "kernel/dkms.conf must say {version}");
     let headers = kernel.headers()?;
     let _lock = super::lock("module")?;
-    let folder = shell::target().join("tmp/module").join(&kernel.release);
+    let folder = kernel.arch.test_folder().join("module").join(&kernel.release);
     fs::create_dir_all(&folder)?;
     for source in fs::read_dir(shell::root().join("kernel"))? {
         let source = source?;
@@ -29,7 +29,12 @@ pub fn build(kernel: &Kernel) -> Result<Vec<PathBuf>> {
     }
     let mut make = Command::new("make");
     make.arg("-C").arg(&folder).arg(format!("KDIR={}", headers.display()));
+    make.args(kernel.arch.traits().make_variables);
     make.arg(format!("-j{}", std::thread::available_parallelism()?));
-    shell::capture(make.args(["W=1", "KCFLAGS=-Werror", "C=1", "CF=-Wsparse-error"]))?;
+    // Sparse finds fault with arm64's own headers.
+    if !kernel.arch.is_foreign() {
+        make.args(["C=1", "CF=-Wsparse-error"]);
+    }
+    shell::capture(make.args(["W=1", "KCFLAGS=-Werror"]))?;
     Ok(vec![folder.join("ktoll.ko")])
 }

@@ -24,16 +24,21 @@ const FILES: &[&str] = &[
     "/etc/localtime", "/usr/bin/perl", "/usr/lib/x86_64-linux-gnu/perl-base",
 ];
 
-/// Builds the traced programs where the tests look for them, and finds Python's library.
-fn prepare(_: &Kernel) -> Result<Vec<PathBuf>> {
-    let programs = shell::target().join("tmp/profile-programs");
+/// Builds the traced programs where the tests look for them.
+pub fn programs(kernel: &Kernel) -> Result<Vec<PathBuf>> {
+    let programs = kernel.arch.test_folder().join("profile-programs");
     let mut make = Command::new("make");
     make.current_dir(shell::root().join("crates/ktoll/tests/profile/programs"));
+    make.args(kernel.arch.traits().make_variables).arg(format!("CC={}", kernel.arch.tool("gcc")));
     shell::capture(make.arg("-j2").arg(format!("OUT={}", programs.display())))?;
+    Ok(vec![programs])
+}
 
+/// The traced programs, and Python's library.
+fn prepare(kernel: &Kernel) -> Result<Vec<PathBuf>> {
     let mut python = Command::new("/usr/bin/python3");
     let modules = shell::capture(python.args(["-B", "-c", PYTHON_FILES]))?.stdout;
-    Ok(modules.lines().map(PathBuf::from).chain([programs]).collect())
+    Ok(modules.lines().map(PathBuf::from).chain(programs(kernel)?).collect())
 }
 
 /// Prints the files that `waste.toml` needs: the whole library would be slow to unpack.

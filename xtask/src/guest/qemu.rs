@@ -12,21 +12,22 @@ use anyhow::{Context, Result, ensure};
 use rustix::io::Errno;
 use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
 
+use super::arch::Traits;
+use super::kernel::Kernel;
+
 pub const DEFAULT_SMP: &str = "2";
-pub const DEFAULT_CPU: &str = "max";
-const QEMU: &str = "qemu-system-x86_64";
+const DISK: &str = "disk";
+const DISK_BYTES: u64 = 512 << 20;
 const POLL: Duration = Duration::from_millis(20);
 
-/// The files behind ttyS0 to ttyS3, each with an interrupt of its own: ISA lines cannot be shared.
-const PORTS: [(&str, u8); 4] = [("console", 4), ("stdout", 3), ("stderr", 5), ("report", 7)];
+/// The files behind ttyS1 to ttyS3.
+const PORTS: [&str; 3] = ["stdout", "stderr", "report"];
 
 const KERNEL_ARGUMENTS: &[&str] = &[
     // The console shows warnings and worse, and the log loses nothing.
-    "console=ttyS0 loglevel=5 log_buf_len=1M printk.devkmsg=on",
+    "loglevel=5 log_buf_len=1M printk.devkmsg=on",
     // A broken kernel ends the run at once.
     "oops=panic panic=-1",
-    // A busy host stalls the guest, which these two checks would take for broken timers.
-    "no_timer_check tsc=reliable",
     // Self-tests of ciphers are slow under emulation.
     "cryptomgr.notests",
 ];
@@ -36,6 +37,8 @@ pub struct Machine {
     pub append: String,
     pub smp: String,
     pub cpu: String,
+    /// Whether it has an empty disk, which lasts for the boot.
+    pub disk: bool,
     pub memory_mib: u32,
     pub timeout: Duration,
 }
@@ -61,12 +64,16 @@ impl Drop for Emulator {
 }
 
 /// Runs a guest to its end, with the ports' files in `folder`, and relays its output.
-pub fn run(machine: &Machine, kernel: &Path, initramfs: &Path, folder: &Path) -> Result<Outcome> {
+pub fn run(machine: &Machine, kernel: &Kernel, initramfs: &Path, folder: &Path) -> Result<Outcome> {
+    let Traits { qemu, qemu_package, .. } = kernel.arch.traits();
     let open = |name| File::create(folder.join(name)).and_then(|_| File::open(folder.join(name)));
     let (mut stdout, mut stderr) = (open("stdout")?, open("stderr")?);
+    if machine.disk {
+        File::create(folder.join(DISK))?.set_len(DISK_BYTES)?;
+    }
     let child = command(machine, kernel, initramfs)?.current_dir(folder).spawn();
     let mut emulator =
-        Emulator(child.with_context(|| format!("cannot start {QEMU}: install qemu-system-x86"))?);
+        Emulator(child.with_context(|| format!("cannot start {qemu}: install {qemu_package}"))?);
     let start = Instant::now();
     let timed_out = loop {
         let status = emulator.0.try_wait()?;
@@ -74,7 +81,7 @@ pub fn run(machine: &Machine, kernel: &Path, initramfs: &Path, folder: &Path) ->
         io::stdout().flush()?;
         io::copy(&mut stderr, &mut io::stderr())?;
         if let Some(status) = status {
-            ensure!(status.success(), "{QEMU} failed: {status}");
+            ensure!(status.success(), "{qemu} failed: {status}");
             break None;
         }
         if start.elapsed() > machine.timeout {
@@ -83,6 +90,9 @@ pub fn run(machine: &Machine, kernel: &Path, initramfs: &Path, folder: &Path) ->
         std::thread::sleep(POLL);
     };
     drop(emulator);
+    if machine.disk {
+        fs::remove_file(folder.join(DISK))?;
+    }
     let read = |name| {
         let bytes = fs::read(folder.join(name)).unwrap_or_default();
         String::from_utf8_lossy(&bytes).into_owned()
@@ -90,17 +100,26 @@ pub fn run(machine: &Machine, kernel: &Path, initramfs: &Path, folder: &Path) ->
     Ok(Outcome { timed_out, console: read("console"), report: read("report") })
 }
 
-fn command(machine: &Machine, kernel: &Path, initramfs: &Path) -> Result<Command> {
-    let mut command = Command::new(QEMU);
+fn command(machine: &Machine, kernel: &Kernel, initramfs: &Path) -> Result<Command> {
+    let Traits { qemu, board, ports, kernel_arguments, .. } = kernel.arch.traits();
+    let mut command = Command::new(qemu);
     command.args(["-accel", "tcg,tb-size=256", "-nic", "none", "-display", "none"]);
     command.args(["-nodefaults", "-no-user-config", "-no-reboot"]).stdin(Stdio::null());
     command.args(["-cpu", &machine.cpu, "-smp", &machine.smp]);
     command.arg("-m").arg(machine.memory_mib.to_string());
-    command.arg("-kernel").arg(path::absolute(kernel)?).arg("-initrd").arg(initramfs);
-    command.arg("-append").arg(format!("{} {}", KERNEL_ARGUMENTS.join(" "), machine.append));
-    for (name, irq) in PORTS {
+    command.arg("-kernel").arg(path::absolute(&kernel.image)?).arg("-initrd").arg(initramfs);
+    command
+        .arg("-append")
+        .arg([kernel_arguments, &*KERNEL_ARGUMENTS.join(" "), &machine.append].join(" "));
+    command.args(["-chardev", "file,id=console,path=console"]).args(board.split(' '));
+    for (name, device) in PORTS.iter().zip(ports) {
         command.arg("-chardev").arg(format!("file,id={name},path={name}"));
-        command.arg("-device").arg(format!("isa-serial,chardev={name},irq={irq}"));
+        command.arg("-device").arg(format!("{device},chardev={name}"));
+    }
+    if machine.disk {
+        // Debian's cloud kernels have this driver built in, and not virtio's.
+        command.arg("-drive").arg(format!("if=none,id=disk,format=raw,cache=unsafe,file={DISK}"));
+        command.args(["-device", "nvme,drive=disk,serial=ktoll"]);
     }
     let parent = getpid();
     let die_with_parent = move || {

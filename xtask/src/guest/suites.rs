@@ -1,4 +1,4 @@
-//! Every suite that runs in guests. `docs/guests.md` says how to add one.
+//! Every suite that runs in x86-64 guests. `docs/guests.md` says how to add one.
 
 use super::suite::Suite;
 use super::{module, profile};
@@ -14,7 +14,7 @@ pub const SUITES: &[Suite] = &[
     },
     Suite {
         smp: "8,sockets=2,cores=2,threads=2",
-        cpu: "max,vendor=GenuineIntel",
+        cpu: Some("max,vendor=GenuineIntel"),
         kernels: &["6.1"],
         arguments: &["topology"],
         ..Suite::new("ktoll", "guest_experiments")
@@ -40,7 +40,7 @@ pub const SUITES: &[Suite] = &[
 ];
 
 /// The test of `ktoll explain` for the cause that `append` plants.
-const fn explain(
+pub const fn explain(
     kernels: &'static [&'static str],
     append: &'static str,
     arguments: &'static [&'static str],

@@ -26,6 +26,7 @@ pub const STOP_HANDED_BACK: u32 = 1;
 pub const STOP_MALFORMED: u32 = 3;
 pub const STOP_SECCOMP: u32 = 4;
 pub const STOP_PTRACE: u32 = 5;
+#[cfg(target_arch = "x86_64")]
 pub const STOP_DISPATCH: u32 = 6;
 pub const STOP_AUDIT: u32 = 7;
 

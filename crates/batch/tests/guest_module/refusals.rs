@@ -5,7 +5,7 @@ use std::os::fd::RawFd;
 use std::{mem, thread};
 
 use ktoll_batch::{Builder, Executor};
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter, TargetArch};
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 
 use crate::raw::{self, GETUID, UNTOUCHED, step};
 use crate::support::{handed_back, in_scratch, ok};
@@ -38,7 +38,8 @@ fn seccomp_and_only_on_its_own_thread() {
         let confine = || {
             let rules = BTreeMap::from([(libc::SYS_acct, Vec::new())]);
             let (allow, deny) = (SeccompAction::Allow, SeccompAction::Errno(1));
-            let filter = SeccompFilter::new(rules, allow, deny, TargetArch::x86_64).unwrap();
+            let arch = std::env::consts::ARCH.try_into().unwrap();
+            let filter = SeccompFilter::new(rules, allow, deny, arch).unwrap();
             seccompiler::apply_filter(&BpfProgram::try_from(filter).unwrap()).unwrap();
         };
         let confined = move || assert_refused_after(confine, raw::STOP_SECCOMP, "seccomp");
@@ -54,6 +55,7 @@ fn ptrace() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn syscall_user_dispatch() {
     const PR_SET_SYSCALL_USER_DISPATCH: i32 = 59;
     static ALLOW: u8 = 0;

@@ -56,7 +56,17 @@ impl Waste {
         if self.calls.is_empty() {
             top.is_none_or(|top| profile.run_ns.is_some_and(|run| top.saving_ns.0 <= 0.05 * run.0))
         } else {
-            top.is_some_and(|top| self.calls.iter().all(|call| top.calls.contains(call)))
+            top.is_some_and(|top| {
+                self.calls.iter().all(|call| top.calls.contains(&as_made_here(call)))
+            })
         }
+    }
+}
+
+/// The system call that the C library makes for the one that `waste.toml` names.
+fn as_made_here(call: &str) -> String {
+    match call {
+        "epoll_wait" if cfg!(target_arch = "aarch64") => "epoll_pwait".to_owned(),
+        _ => call.to_owned(),
     }
 }

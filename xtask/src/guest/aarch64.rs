@@ -1,0 +1,83 @@
+//! Every suite that runs in aarch64 guests. No host runs the ordinary tests, so they are here too.
+
+use super::suite::{ORDINARY, Suite};
+use super::suites::explain;
+use super::{module, profile};
+
+#[rustfmt::skip]
+const TOOLS: &[&str] = &[
+    "cmark-gfm", "coreutils", "dash", "libc-bin", "perl-base", "procps", "python3", "strace",
+    "tzdata", "util-linux",
+];
+
+pub const SUITES: &[Suite] = &[
+    library("ktoll-record"),
+    library("ktoll-advice"),
+    // The guest has no browser.
+    Suite {
+        arguments: &["--skip=page::a_page_of", "--skip=page::tables_sort"],
+        ..library("ktoll-formats")
+    },
+    library("ktoll-host"),
+    library("ktoll-probe"),
+    library("ktoll-profile"),
+    Suite { disk: true, ..library("ktoll-batch") },
+    Suite { disk: true, ..library("ktoll-measure") },
+    Suite {
+        packages: &["g++", "golang-go"],
+        // This one signs return addresses.
+        cpu: Some("max,pauth-impdef=on"),
+        // The guest has no Rust compiler.
+        arguments: &["--skip=languages::rust"],
+        ..library("ktoll-stacks")
+    },
+    library("ktoll-fleet"),
+    library("ktoll-run"),
+    command("cli"),
+    command("compare"),
+    command("report"),
+    command("explain"),
+    command("pricing"),
+    Suite { arguments: &["--skip=terminal::"], ..command("watch") },
+    // A disk would be mounted over the traced programs, so the test that needs one is left out.
+    Suite {
+        arguments: &["--skip=waste_sync_per_record"],
+        prepare: Some(profile::programs),
+        ..command("profile")
+    },
+    Suite { packages: TOOLS, ..Suite::new("ktoll", "guest_measure") },
+    Suite { packages: TOOLS, ..Suite::new("ktoll", "guest_run") },
+    Suite {
+        arguments: &["--test-threads=1"],
+        packages: TOOLS,
+        ..Suite::new("ktoll", "guest_watch")
+    },
+    Suite { smp: "1", packages: TOOLS, ..Suite::new("ktoll", "guest_kernel_paths") },
+    Suite { packages: TOOLS, ..explain(&["6.1"], "audit=1", &["audit_on"]) },
+    Suite { with: &[], packages: TOOLS, prepare: Some(profile::programs), ..profile::SUITE },
+    Suite {
+        append: "audit=1",
+        arguments: &["--test-threads=1", "--nocapture"],
+        prepare: Some(module::build),
+        ..Suite::new("ktoll-batch", "guest_module")
+    },
+];
+
+/// The ordinary tests of a package, with the files that they read.
+const fn library(package: &'static str) -> Suite {
+    ordinary(package, ORDINARY)
+}
+
+/// An ordinary test of the `ktoll` command.
+const fn command(test: &'static str) -> Suite {
+    ordinary("ktoll", test)
+}
+
+const fn ordinary(package: &'static str, test: &'static str) -> Suite {
+    Suite {
+        kernels: &["6.12"],
+        with: &["crates", "docs"],
+        packages: TOOLS,
+        ..Suite::new(package, test)
+    }
+}
