@@ -24,7 +24,7 @@ pub const SUITES: &[Suite] = &[
     Suite { disk: true, ..library("ktoll-batch") },
     Suite { disk: true, ..library("ktoll-measure") },
     Suite {
-        packages: &["g++", "golang-go"],
+        packages: &["coreutils", "dash", "g++", "golang-go"],
         // This one signs return addresses.
         cpu: Some("max,pauth-impdef=on"),
         // The guest has no Rust compiler.
