@@ -8,22 +8,16 @@ use super::stream::Direction;
 use super::sys::{self, Fd, Stat, call};
 use crate::protocol::Reason;
 
-/// ext2 to ext4, XFS, Btrfs, F2FS, ZFS, bcachefs, overlayfs, tmpfs, ramfs, FAT, exFAT, SquashFS
-/// and EROFS. On others a read may have effects, or other machines may share the file.
+const BTRFS: u32 = 0x9123_683e;
+const BCACHEFS: u32 = 0xca45_1a4e;
+const OVERLAYFS: u32 = 0x794c_7630;
+const ZFS: u32 = 0x2fc1_2fc1;
+/// Those, ext2 to ext4, XFS, F2FS, tmpfs, ramfs, FAT, exFAT, SquashFS and EROFS. On others a read
+/// may have effects, or other machines may share the file.
+#[rustfmt::skip]
 const LOCAL: [u32; 13] = [
-    0xef53,
-    0x5846_5342,
-    0x9123_683e,
-    0xf2f5_2010,
-    0x2fc1_2fc1,
-    0xca45_1a4e,
-    0x794c_7630,
-    0x0102_1994,
-    0x8584_58f6,
-    0x4d44,
-    0x2011_bab0,
-    0x7371_7368,
-    0xe0f5_e1e2,
+    BTRFS, BCACHEFS, OVERLAYFS, ZFS, 0xef53, 0x5846_5342, 0xf2f5_2010, 0x0102_1994, 0x8584_58f6,
+    0x4d44, 0x2011_bab0, 0x7371_7368, 0xe0f5_e1e2,
 ];
 
 /// Gives the set of signals that the process catches.
@@ -57,13 +51,11 @@ pub fn file(fd: c_int, direction: Direction) -> Result<Stat, Reason> {
     const SIZE_SEALS: isize = 0x1e;
     const RLIMIT_FSIZE: usize = 1;
     let stat = Stat::of(fd).filter(Stat::is_regular).ok_or(Reason::NotOnDisk)?;
-    let (mut file_system, mut size_limit) = ([0_u64; 15], [0_u64; 2]);
-    // SAFETY: these only ask, and the array is as large as the kernel's structure.
-    let (flags, seals) = unsafe {
-        call!(sys::FSTATFS, fd, file_system.as_mut_ptr());
-        (call!(sys::FCNTL, fd, F_GETFL), call!(sys::FCNTL, fd, F_GET_SEALS))
-    };
-    if !LOCAL.contains(&(file_system[0] as u32)) || seals > 0 && seals & SIZE_SEALS != 0 {
+    let mut size_limit = [0_u64; 2];
+    // SAFETY: these only ask.
+    let (flags, seals) =
+        unsafe { (call!(sys::FCNTL, fd, F_GETFL), call!(sys::FCNTL, fd, F_GET_SEALS)) };
+    if !LOCAL.contains(&file_system(fd)) || seals > 0 && seals & SIZE_SEALS != 0 {
         return Err(Reason::NotOnDisk);
     }
     if flags < 0 || flags & DIRECT_OR_SYNC != 0 {
@@ -82,11 +74,24 @@ pub fn file(fd: c_int, direction: Direction) -> Result<Stat, Reason> {
     Ok(stat)
 }
 
-/// Goes by the inode alone, since Btrfs and overlayfs show another device here than `stat` does.
-pub fn not_mapped([_, inode]: [u64; 2]) -> Result<(), Reason> {
+/// Its magic number, or 0.
+fn file_system(fd: c_int) -> u32 {
+    let mut fields = [0_u64; 15];
+    // SAFETY: the array is as large as the kernel's structure.
+    unsafe { call!(sys::FSTATFS, fd, fields.as_mut_ptr()) };
+    fields[0] as u32
+}
+
+pub fn not_mapped(fd: c_int, [device, inode]: [u64; 2]) -> Result<(), Reason> {
+    // These list another device here than `stat` gives, so the inode alone must decide.
+    let any_device = [BTRFS, BCACHEFS, OVERLAYFS, ZFS].contains(&file_system(fd));
+    let major_and_minor = [device >> 8 & 0xfff, device & 0xff | device >> 12 & 0xf_ff00];
     let mut found = false;
     let complete = each_line(b"/proc/self/maps\0", |line| {
-        found |= line.split(|&byte| byte == b' ').nth(4).map(|it| number(it, 10)) == Some(inode);
+        let mut fields = line.split(|byte| b" :".contains(byte)).skip(3);
+        let mut next = |radix| number(fields.next().unwrap_or_default(), radix);
+        let is_on_device = [next(16), next(16)] == major_and_minor;
+        found |= next(10) == inode && (is_on_device || any_device);
     });
     match (complete, found) {
         (false, _) => Err(Reason::OutOfReach),

@@ -102,7 +102,7 @@ impl Stream {
     }
 
     fn promote(&self) -> Result<Buffer, Reason> {
-        checks::not_mapped(self.identity)?;
+        checks::not_mapped(self.fd, self.identity)?;
         let is_read = self.direction == Direction::Read;
         let keeper = Keeper::connect().ok_or(Reason::OutOfReach)?;
         let request = if is_read { message::READ } else { message::WRITE };
