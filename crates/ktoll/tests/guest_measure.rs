@@ -19,7 +19,9 @@ fn measure(case: &str) -> Value {
 fn host_facts_describe_the_guest() {
     let host = &measure("syscall.getuid")["host"];
     assert_eq!(host["kernel"], guest_release());
-    assert_eq!(host["hypervisor"], "qemu");
+    // Arm has no CPUID, and other hypervisors give their board the same name as QEMU does.
+    let hypervisor = if cfg!(target_arch = "x86_64") { "qemu" } else { "unidentified" };
+    assert_eq!(host["hypervisor"], hypervisor);
     assert_eq!(host["name"], "guest");
     assert_eq!(host["topology"]["cpus"], 2);
     assert_eq!(host["seccomp"]["mode"], "off");
