@@ -1,7 +1,7 @@
 //! Every suite that runs in aarch64 guests. No host runs the ordinary tests, so they are here too.
 
 use super::suite::{ORDINARY, Suite};
-use super::suites::explain;
+use super::suites::{AUDIT, explain};
 use super::{module, profile};
 
 #[rustfmt::skip]
@@ -53,10 +53,10 @@ pub const SUITES: &[Suite] = &[
         ..Suite::new("ktoll", "guest_watch")
     },
     Suite { smp: "1", packages: TOOLS, ..Suite::new("ktoll", "guest_kernel_paths") },
-    Suite { packages: TOOLS, ..explain(&["6.1"], "audit=1", &["audit_on"]) },
+    Suite { packages: TOOLS, ..explain(&["6.1"], AUDIT, &["audit_on"]) },
     Suite { with: &[], packages: TOOLS, prepare: Some(profile::programs), ..profile::SUITE },
     Suite {
-        append: "audit=1",
+        append: AUDIT,
         arguments: &["--test-threads=1", "--nocapture"],
         prepare: Some(module::build),
         ..Suite::new("ktoll-batch", "guest_module")

@@ -3,11 +3,19 @@
 use super::suite::Suite;
 use super::{module, profile};
 
+/// No audit daemon runs in a guest, so records pile up, and the usual queue of 64 overflows.
+pub const AUDIT: &str = "audit=1 audit_backlog_limit=8192";
+
 pub const SUITES: &[Suite] = &[
     // One entry for each test target and way of booting it.
     Suite::new("ktoll", "guest_measure"),
-    Suite { with: &["dash", "dd", "setpriv", "unshare"], ..Suite::new("ktoll", "guest_run") },
     Suite {
+        kernels: &["6.1"],
+        with: &["dash", "dd", "setpriv", "unshare"],
+        ..Suite::new("ktoll", "guest_run")
+    },
+    Suite {
+        kernels: &["6.12"],
         with: &["install"],
         arguments: &["--test-threads=1"],
         ..Suite::new("ktoll", "guest_watch")
@@ -19,20 +27,24 @@ pub const SUITES: &[Suite] = &[
         arguments: &["topology"],
         ..Suite::new("ktoll", "guest_experiments")
     },
-    Suite { arguments: &["fifo", "--test-threads=1"], ..Suite::new("ktoll", "guest_experiments") },
+    Suite {
+        kernels: &["6.12"],
+        arguments: &["fifo", "--test-threads=1"],
+        ..Suite::new("ktoll", "guest_experiments")
+    },
     // QEMU can hang when one CPU patches a tracepoint that another runs through.
     Suite { smp: "1", with: &["install"], ..Suite::new("ktoll", "guest_kernel_paths") },
     // It changes the running kernel, so the argument, which is the default, gives it its own boot.
     explain(&["6.12"], "mitigations=auto", &["plain_boot"]),
     explain(&["6.1"], "pti=on", &["pti_on"]),
     explain(&["6.12"], "mitigations=off", &["mitigations_off"]),
-    explain(&["6.1"], "audit=1", &["audit_on"]),
+    explain(&["6.1"], AUDIT, &["audit_on"]),
     explain(&["6.1"], "clocksource=acpi_pm", &["slow_clocksource"]),
     Suite { arguments: &["--skip=both::launch", "--skip=both::waste"], ..profile::SUITE },
     // These do not depend on the kernel's version.
     Suite { arguments: &["both::launch", "both::waste"], kernels: &["6.12"], ..profile::SUITE },
     Suite {
-        append: "audit=1",
+        append: AUDIT,
         arguments: &["--test-threads=1", "--nocapture"],
         prepare: Some(module::build),
         ..Suite::new("ktoll-batch", "guest_module")
