@@ -104,8 +104,9 @@ fn image_package(
     let mut images = plain.into_iter().chain(named);
     images.find(|image| image.starts_with(&prefix)).with_context(|| {
         format!(
-            "apt offers no Debian cloud kernel {series}. Debian 12 on x86-64 has 6.1 and 6.12 \
-             after `apt-get update`, and Debian 13 has 6.12. Elsewhere, give a kernel image with \
+            "apt offers no Debian cloud kernel {series}. Debian 12 on x86-64 has 6.1, and 6.12 \
+             in the source bookworm-security; add that, and run `apt-get update`. Debian 13 has \
+             6.12. Elsewhere, give a kernel image with \
              `--kernel PATH` or {KERNELS_VARIABLE}=PATH: see docs/guests.md"
         )
     })
