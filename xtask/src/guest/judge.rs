@@ -36,6 +36,8 @@ const HARMLESS: &[&str] = &[
     ": module verification failed: signature and/or required key missing - tainting kernel",
     // The host paused an emulated CPU in the middle of a timer interrupt.
     "hrtimer: interrupt took ",
+    // With no audit daemon, records go to the log, which limits their rate.
+    "kauditd_printk_skb: ",
     // Emulated processors, such as EPYC and Skylake, have no microcode against their flaws.
     "RETBleed: WARNING: Spectre v2 mitigation leaves CPU vulnerable",
     "Speculative Return Stack Overflow: WARNING: See https://",
