@@ -1,6 +1,9 @@
 //! Compiles the shim for embedding. It has no dependencies, so rustc alone does it: a nested cargo
 //! would need folders of its own, and would pass on flags that are meant for the outer build.
 
+#[path = "src/arch.rs"]
+mod arch;
+
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
@@ -34,7 +37,7 @@ fn main() {
     println!("cargo::rerun-if-changed={SOURCE}");
     let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
     let shim = PathBuf::from(variable("OUT_DIR")).join("shim.so");
-    if variable("CARGO_CFG_TARGET_ARCH") != "x86_64" {
+    if !arch::has_shim(&variable("CARGO_CFG_TARGET_ARCH").to_string_lossy()) {
         return fs::write(shim, []).expect("OUT_DIR is writable");
     }
     let mut rustc = Command::new(variable("RUSTC"));

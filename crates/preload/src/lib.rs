@@ -5,8 +5,11 @@
 
 #![no_std]
 
+mod arch;
 pub mod program;
 pub mod protocol;
 #[cfg(target_arch = "x86_64")]
 #[doc(hidden)]
 pub mod shim;
+
+pub use self::arch::CALLS;

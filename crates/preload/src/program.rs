@@ -1,15 +1,14 @@
 //! Tells whether a program can load the shim. A loader that cannot would complain on stderr.
 
+use crate::arch::{ELF_MACHINE, LOADERS};
 use crate::protocol::Reason;
 
 /// How many scripts the kernel follows to a program.
 pub const MOST_INTERPRETERS: usize = 4;
-const LOADERS: [&[u8]; 2] = [b"/ld-linux-x86-64.so.2", b"/ld-musl-x86_64.so.1"];
 /// As much of a script's first line as the kernel reads.
 const HEAD_BYTES: usize = 256;
 const SEGMENT_BYTES: usize = 56;
 const MOST_SEGMENTS: usize = 24;
-const X86_64: u64 = 62;
 const PT_LOAD: u64 = 1;
 const PT_DYNAMIC: u64 = 2;
 const PT_INTERP: u64 = 3;
@@ -47,7 +46,7 @@ pub fn classify(read_at: impl Fn(u64, &mut [u8])) -> Format {
 }
 
 fn check_elf(head: &[u8], read_at: impl Fn(u64, &mut [u8])) -> Result<(), Reason> {
-    let is_native = number(head, 4, 1) == 2 && number(head, 18, 2) == X86_64;
+    let is_native = number(head, 4, 1) == 2 && number(head, 18, 2) == ELF_MACHINE;
     let mut table = [0; MOST_SEGMENTS * SEGMENT_BYTES];
     let table = table.get_mut(..number(head, 56, 2) as usize * SEGMENT_BYTES);
     let table = table.filter(|_| is_native).ok_or(Reason::Foreign)?;

@@ -1,10 +1,12 @@
 //! Whether the shim can work on this host, for this process.
 #![allow(unsafe_code)]
 
-use std::{fs, io};
+use std::{env, fs, io};
 
 use ktoll_preload::protocol::LANE_BYTES;
 use rustix::process::{Resource, getrlimit};
+
+use crate::arch;
 
 const KERNEL: &str = "use Linux 5.11 or later on x86-64";
 
@@ -37,7 +39,7 @@ pub fn check_host() -> Result<(), Unavailable> {
 
 /// Gives the number of seccomp filters that this process is under.
 pub fn check() -> Result<u32, Unavailable> {
-    if !cfg!(target_arch = "x86_64") {
+    if !arch::has_shim(env::consts::ARCH) {
         return Err(Unavailable::new("this architecture has no syscall user dispatch", KERNEL));
     }
     let status = fs::read("/proc/self/status")
@@ -75,13 +77,9 @@ fn survives_the_calls() -> bool {
     use libc::{
         SYS_accept4, SYS_bind, SYS_ftruncate, SYS_listen, SYS_memfd_create, SYS_socketpair,
     };
-    #[cfg(target_arch = "x86_64")]
-    let shim = ktoll_preload::shim::CALLS;
-    #[cfg(not(target_arch = "x86_64"))]
-    let shim: &[usize] = &[];
     let keeper =
         [SYS_accept4, SYS_bind, SYS_ftruncate, SYS_listen, SYS_memfd_create, SYS_socketpair];
-    let calls = shim.iter().map(|&call| call as libc::c_long).chain(keeper);
+    let calls = ktoll_preload::CALLS.iter().map(|&call| call as libc::c_long).chain(keeper);
     let Ok((mut reader, mut writer)) = io::pipe() else { return false };
     // SAFETY: the child makes only system calls, where -1 is no valid descriptor, pointer, signal
     // or option, and leaves by _exit.

@@ -14,7 +14,8 @@ use ktoll_preload::protocol::{Config, Reason};
 use memmap2::MmapOptions;
 use rustix::fs::{SealFlags, fcntl_add_seals};
 
-const SHIM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim.so"));
+/// Empty where the architecture has none.
+pub const SHIM: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/shim.so"));
 
 /// Fills and seals `file`, and checks that it can be loaded from `path`.
 pub fn write(file: OwnedFd, path: &Path, mut config: Config) -> io::Result<()> {
@@ -74,36 +75,4 @@ pub fn check_environment() -> Result<(), Option<Reason>> {
     let lists = env::vars_os().filter(|(name, _)| name == "LD_PRELOAD").count();
     let is_fit = lists <= 1 && env::var_os("LD_TRACE_LOADED_OBJECTS").is_none();
     if is_fit { Ok(()) } else { Err(Some(Reason::Environment)) }
-}
-
-#[cfg(all(test, target_arch = "x86_64"))]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_settings_have_one_place_and_no_padding() {
-        assert_eq!(memchr::memmem::find_iter(SHIM, &Config::MARK).count(), 1);
-        assert_eq!(size_of::<Config>(), 16 + 40 + 40 + 16 + 16 + 4 * 4 + 8);
-    }
-
-    #[test]
-    fn a_damaged_program_is_refused_without_a_panic() {
-        let program = std::fs::read("/bin/sh").unwrap();
-        let classify = |bytes: &[u8]| {
-            program::classify(|offset, buffer| {
-                let rest = bytes.get(offset as usize..).unwrap_or_default();
-                buffer.iter_mut().zip(rest).for_each(|(to, from)| *to = *from);
-            })
-        };
-        assert!(matches!(classify(&program), Format::Loadable));
-        for length in [4, 20, 64, 200] {
-            assert!(matches!(classify(&program[..length]), Format::Unloadable(_)), "{length}");
-        }
-        let mut damaged = program;
-        for at in 4..1024 {
-            let byte = std::mem::replace(&mut damaged[at], 0xff);
-            assert!(matches!(classify(&damaged), Format::Loadable | Format::Unloadable(_)));
-            damaged[at] = byte;
-        }
-    }
 }

@@ -3,6 +3,7 @@
 //! Start a [`Session`], start the command with the `LD_PRELOAD` that it gives, wait for the
 //! command, and finish the session.
 
+mod arch;
 mod host;
 mod image;
 mod keeper;

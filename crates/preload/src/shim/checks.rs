@@ -6,6 +6,7 @@ use core::ffi::c_int;
 use super::config;
 use super::stream::Direction;
 use super::sys::{self, Fd, Stat, call};
+use crate::arch::O_DIRECT;
 use crate::protocol::Reason;
 
 const BTRFS: u32 = 0x9123_683e;
@@ -47,7 +48,7 @@ pub fn process() -> Result<u64, Reason> {
 pub fn file(fd: c_int, direction: Direction) -> Result<Stat, Reason> {
     const F_GETFL: usize = 3;
     const F_GET_SEALS: usize = 1034;
-    const DIRECT_OR_SYNC: isize = 0o40000 | 0o10000;
+    const O_DSYNC: isize = 0o10000;
     const SIZE_SEALS: isize = 0x1e;
     const RLIMIT_FSIZE: usize = 1;
     let stat = Stat::of(fd).filter(Stat::is_regular).ok_or(Reason::NotOnDisk)?;
@@ -58,7 +59,7 @@ pub fn file(fd: c_int, direction: Direction) -> Result<Stat, Reason> {
     if !LOCAL.contains(&file_system(fd)) || seals > 0 && seals & SIZE_SEALS != 0 {
         return Err(Reason::NotOnDisk);
     }
-    if flags < 0 || flags & DIRECT_OR_SYNC != 0 {
+    if flags < 0 || flags & (O_DIRECT | O_DSYNC) != 0 {
         return Err(Reason::Synchronous);
     }
     if direction == Direction::Write {

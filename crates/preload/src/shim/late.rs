@@ -39,9 +39,7 @@ pub fn instead_of(number: usize, fd: c_int) -> Option<isize> {
 
 #[cold]
 fn deliver(number: usize, fd: c_int) -> Option<isize> {
-    /// `write`, `close`, `pwrite64`, `writev`, `fsync`, `fdatasync`, `pwritev` and `pwritev2`.
-    const BEARERS: [usize; 8] = [sys::WRITE, sys::CLOSE, 18, 20, 74, 75, 296, 328];
-    if !BEARERS.contains(&number) || OWNER.load(Relaxed) != sys::pid() {
+    if !sys::ERROR_BEARERS.contains(&number) || OWNER.load(Relaxed) != sys::pid() {
         return None;
     }
     let identity = Stat::of(fd)?.identity;

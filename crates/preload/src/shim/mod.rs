@@ -6,6 +6,7 @@
 //! buffered. Any other system call or caught signal ends the episode, and leaves no trace of it.
 #![allow(unsafe_code)]
 
+mod buffer;
 mod checks;
 mod environment;
 mod episode;
@@ -27,7 +28,6 @@ use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::Relaxed;
 use core::{hint, ptr};
 
-pub use self::sys::CALLS;
 use self::sys::Fd;
 use crate::protocol::{Board, Config, Reason};
 

@@ -4,8 +4,8 @@
 
 use super::stream::Direction;
 use super::sys::{self, call};
+use crate::arch::PAGE;
 
-const PAGE: usize = 4096;
 const REMEMBERED: usize = 32;
 
 /// The last byte of each page that is known to be good, for each direction.

@@ -1,26 +1,9 @@
-//! The shim's own system calls on x86-64. All pass through one gate, which the tripwire exempts.
+//! The shim's own system calls.
 
-use core::arch::{asm, naked_asm};
 use core::ffi::c_int;
-use core::ops::Range;
 
-macro_rules! calls {
-    ($($name:ident = $number:literal),*) => {
-        $(pub const $name: usize = $number;)*
-        /// Every call that the shim makes under a seccomp filter.
-        pub const CALLS: &[usize] = &[$($number),*];
-    };
-}
-
-calls! {
-    READ = 0, WRITE = 1, CLOSE = 3, FSTAT = 5, LSEEK = 8, MMAP = 9, MUNMAP = 11, SIGACTION = 13,
-    SIGPROCMASK = 14, PREAD = 17, GETPID = 39, SOCKET = 41, CONNECT = 42, SENDMSG = 46,
-    RECVMSG = 47, SHUTDOWN = 48, GETSOCKOPT = 55, FCNTL = 72, GETRESUID = 118, GETRESGID = 120,
-    FSTATFS = 138, PRCTL = 157, FGETXATTR = 193, FUTEX = 202, OPENAT = 257, FSTATAT = 262,
-    TGSIGQUEUEINFO = 297, PRLIMIT = 302
-}
-pub const UNSHARE: usize = 272;
-pub const SECCOMP: usize = 317;
+pub(super) use crate::arch::Stat;
+pub use crate::arch::number::*;
 
 pub const EINTR: isize = 4;
 pub const EIO: isize = 5;
@@ -36,40 +19,10 @@ const AT_FDCWD: isize = -100;
 macro_rules! call {
     ($number:expr $(, $argument:expr)*) => {{
         let given: &[usize] = &[$($argument as usize),*];
-        $crate::shim::sys::raw($number, core::array::from_fn(|at| *given.get(at).unwrap_or(&0)))
+        $crate::arch::system_call($number, core::array::from_fn(|at| *given.get(at).unwrap_or(&0)))
     }};
 }
 pub(super) use call;
-
-#[unsafe(naked)]
-unsafe extern "C" fn gate() {
-    naked_asm!("syscall", "ret")
-}
-
-/// Where the shim's signal handler returns to.
-#[unsafe(naked)]
-pub unsafe extern "C" fn sigreturn() {
-    naked_asm!("mov eax, 15", "jmp {}", sym gate)
-}
-
-/// The addresses of the gate's two instructions.
-pub fn gate_range() -> Range<usize> {
-    let start = gate as *const () as usize;
-    start..start + 3
-}
-
-/// # Safety
-/// As for the call itself.
-#[inline(always)]
-pub unsafe fn raw(number: usize, [a, b, c, d, e, f]: [usize; 6]) -> isize {
-    let result;
-    // SAFETY: the gate changes only the registers that a system call does.
-    unsafe {
-        asm!("call {}", sym gate, inlateout("rax") number => result, in("rdi") a, in("rsi") b,
-            in("rdx") c, in("r10") d, in("r8") e, in("r9") f, lateout("rcx") _, lateout("r11") _);
-    }
-    result
-}
 
 pub fn retry(mut call: impl FnMut() -> isize) -> isize {
     loop {
@@ -91,18 +44,6 @@ pub fn with_errno(result: isize) -> isize {
     // SAFETY: the C library gives the address of this thread's errno.
     unsafe { *__errno_location() = -result as c_int };
     -1
-}
-
-#[repr(C)]
-#[derive(Default)]
-pub struct Stat {
-    /// The device and the inode.
-    pub identity: [u64; 2],
-    pub links: u64,
-    pub mode: u32,
-    owner_and_device: [u32; 5],
-    pub size: u64,
-    rest: [u64; 11],
 }
 
 impl Stat {

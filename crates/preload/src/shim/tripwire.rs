@@ -9,6 +9,7 @@ use core::sync::atomic::{AtomicBool, AtomicU64, compiler_fence};
 
 use super::sys::{self, call};
 use super::{Solo, episode, late};
+use crate::arch::{self, Context};
 use crate::protocol::Reason;
 
 const SIGSYS: usize = 31;
@@ -49,7 +50,7 @@ impl Action {
         Self {
             handler: on_signal as *const () as usize,
             flags: self.flags & NOCLDSTOP_NOCLDWAIT_ONSTACK | SIGINFO_RESTORER_RESTART,
-            restorer: sys::sigreturn as *const () as usize,
+            restorer: arch::sigreturn as *const () as usize,
             mask: sys::ALL_SIGNALS,
         }
     }
@@ -69,20 +70,6 @@ struct Info {
     address: usize,
     call: c_int,
     architecture: u32,
-}
-
-/// The start of `ucontext_t`.
-#[repr(C)]
-struct Context {
-    flags_link_and_stack: [usize; 5],
-    r8_to_r15: [usize; 8],
-    rdi: usize,
-    rsi_rbp_rbx_rdx: [usize; 4],
-    rax: isize,
-    rcx_rsp: [usize; 2],
-    rip: usize,
-    rest: [usize; 15],
-    mask: u64,
 }
 
 #[inline(always)]
@@ -111,7 +98,7 @@ pub unsafe fn arm(caught: u64, mask: u64) -> Result<(), Reason> {
             }
         }
     }
-    let gate = sys::gate_range();
+    let gate = arch::gate_range();
     // SAFETY: the handler that the dispatch needs is in place.
     let dispatch =
         || unsafe { call!(sys::PRCTL, PR_SET_SYSCALL_USER_DISPATCH, ON, gate.start, gate.len()) };
@@ -181,8 +168,6 @@ unsafe fn restore_actions() {
 /// It runs only while the tripwire is armed, and with all signals blocked.
 extern "C" fn on_signal(signal: c_int, info: &Info, context: &mut Context) {
     const SYS_USER_DISPATCH: c_int = 2;
-    const AUDIT_ARCH_X86_64: u32 = 0xc000_003e;
-    const CALL_INSTRUCTION_BYTES: usize = 2;
     if BUSY.load(Relaxed) {
         context.mask = sys::ALL_SIGNALS;
         HELD.store(true, Relaxed);
@@ -195,11 +180,11 @@ extern "C" fn on_signal(signal: c_int, info: &Info, context: &mut Context) {
         let pid = sys::pid();
         // SAFETY: the kernel gave a whole `siginfo_t`.
         unsafe { call!(sys::TGSIGQUEUEINFO, pid, pid, signal, core::ptr::from_ref(info)) };
-    } else if info.architecture == AUDIT_ARCH_X86_64
-        && let Some(result) = late::instead_of(info.call as usize, context.rdi as c_int)
+    } else if info.architecture == arch::AUDIT_ARCH
+        && let Some(result) = late::instead_of(info.call as usize, context.first_argument())
     {
-        context.rax = result;
+        context.set_result(result);
     } else {
-        context.rip -= CALL_INSTRUCTION_BYTES;
+        context.repeat_call();
     }
 }

@@ -23,7 +23,7 @@ fn before_prctl(option: c_int) {
     }
 }
 
-// Both are variadic, which on x86-64 passes integers just as fixed arguments are passed.
+// Both are variadic, and Linux passes such integers just as it passes fixed arguments.
 
 #[cfg_attr(shim, unsafe(no_mangle))]
 pub unsafe extern "C" fn prctl(option: c_int, a: usize, b: usize, c: usize, d: usize) -> c_int {

@@ -1,6 +1,5 @@
 //! Hands the shim on to the programs that a process starts.
 
-use core::arch::naked_asm;
 use core::ffi::{CStr, c_char, c_int, c_void};
 
 use super::wait;
@@ -95,19 +94,13 @@ unsafe extern "C" fn execve_with_list_last(path: Path, arguments: List) -> c_int
     unsafe { execve(path, arguments, (*arguments.add(entries(arguments).count() + 1)).cast()) }
 }
 
-/// Rust cannot define a variadic function. These put the five arguments that came in registers
-/// just below the rest, in place of the return address, which makes one array of them.
+/// Rust cannot define a variadic function.
 macro_rules! variadic {
     ($($name:ident => $with_array:ident),*) => {$(
         #[cfg_attr(shim, unsafe(no_mangle))]
         #[unsafe(naked)]
         pub unsafe extern "C" fn $name() {
-            naked_asm!(
-                "pop rax; push r9; push r8; push rcx; push rdx; push rsi",
-                "mov rsi, rsp; push rax; call {}",
-                "pop rcx; add rsp, 40; push rcx; ret",
-                sym $with_array,
-            )
+            crate::arch::gather_arguments!($with_array)
         }
     )*};
 }
