@@ -54,6 +54,14 @@ fn auto_overlaps_direct_reads_and_leaves_cached_ones() {
 }
 
 #[test]
+fn a_file_with_o_nonblock_stays_off_the_ring() {
+    for (flags, executor) in [(0, Uring), (libc::O_DIRECT, Auto)] {
+        let file = patterned(&on_disk(), 8 * BLOCK, flags | libc::O_NONBLOCK);
+        assert_eq!(Reads::new(&file, executor).unwrap().run(), Some(0));
+    }
+}
+
+#[test]
 fn auto_gives_up_the_ring_where_nothing_waits() {
     let holes = patterned(&on_disk(), 0, libc::O_DIRECT);
     holes.set_len(8 * BLOCK as u64).unwrap();

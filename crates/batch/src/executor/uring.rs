@@ -26,8 +26,9 @@ const SECTOR: u64 = 512;
 const IDLE_RUNS: u32 = 4;
 const RETRY_EVERY: u32 = 128;
 
-/// The ring did not get as far as the file: the call is still to be made.
-const NOT_RUN: [i32; 3] = [libc::EAGAIN, libc::EINTR, libc::ECANCELED];
+/// The ring did not get as far as the file: the call is still to be made. Before Linux 6.12 it
+/// passes on the `EOPNOTSUPP` of a file system that cannot try a call without waiting.
+const NOT_RUN: [i32; 4] = [libc::EAGAIN, libc::EINTR, libc::ECANCELED, libc::EOPNOTSUPP];
 
 /// The independent groups with calls to overlap.
 pub(super) fn stretches(
@@ -138,6 +139,9 @@ impl Uring {
     #[inline]
     fn suits(&self, file: File) -> bool {
         match file.sort {
+            // A plain call ignores the flag here. Before Linux 5.16 the ring obeys it, and ends a
+            // read at the first page that is not cached.
+            _ if file.has(libc::O_NONBLOCK) => false,
             Sort::Disk | Sort::OtherStorage if file.has(libc::O_DIRECT) => true,
             Sort::Disk | Sort::Memory => !self.thrifty,
             _ => false,
