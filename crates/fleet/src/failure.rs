@@ -6,8 +6,9 @@ use std::time::Duration;
 use crate::Target;
 use crate::dialogue::{MOST_BYTES, Stage};
 
-/// What ssh exits with for its own errors. Any other status is the remote command's.
-const SSH_FAILED: i32 = 255;
+/// A lower status is the remote command's. ssh gives 255 for its own errors, and the shell around
+/// it gives 128 plus the number of a signal that ends ssh.
+const SSH_FAILED: i32 = 129;
 const EXCERPT_CHARACTERS: usize = 200;
 /// ssh gives its reason last. Earlier lines may be the server's banner.
 const REASON_LINES: usize = 4;
@@ -25,7 +26,8 @@ const SSH_REASONS: &[(&str, &str, &str)] = &[
         "check its fingerprint and accept it once with `{ssh}`",
     ),
     (
-        "Permission denied",
+        // The bracket lists the ways to log in. Without it, the words are those of `EACCES`.
+        "Permission denied (",
         "it refused the login",
         "load a key that it accepts with `ssh-add`, or name the user as user@host; ktoll cannot \
          ask for a password",
@@ -165,7 +167,7 @@ impl Failure {
             Some(Self::new(cause, remedy.replace("{ssh}", &ssh)).quoting(Some(line)))
         });
         let unknown = match (stage, status) {
-            (Stage::LoggingIn, Some(status)) if status != SSH_FAILED => {
+            (Stage::LoggingIn, Some(status @ ..SSH_FAILED)) => {
                 let cause = format!("its login ended with status {status} and gave no shell");
                 Self::new(cause, format!("check that `{ssh} /bin/sh` is allowed"))
             }
@@ -173,6 +175,10 @@ impl Failure {
                 Some(known) => return known,
                 None => Self::new("ssh failed", format!("see what `{ssh} true` says")),
             },
+            (_, Some(status @ ..SSH_FAILED)) => Self::new(
+                format!("its shell ended early, with status {status}"),
+                "look in its logs for what stopped the shell, and run again",
+            ),
             (Stage::Copying, _) => Self::new("the connection was lost while copying", "run again"),
             _ => Self::new("the connection was lost while measuring", "run again"),
         };
@@ -188,4 +194,29 @@ fn last_lines(text: &str) -> impl Iterator<Item = &str> {
 fn command(target: &Target) -> String {
     let port = target.port.map(|port| format!("-p {port} ")).unwrap_or_default();
     format!("ssh {port}{}", Target { port: None, ..target.clone() })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_cause_follows_the_stage_the_status_and_the_words_of_ssh() {
+        let refused = "ops@db1: Permission denied (publickey).";
+        let prohibited = "ssh: connect to host db1 port 22: Permission denied";
+        for (stage, status, complaints, cause) in [
+            (Stage::LoggingIn, 255, refused, "it refused the login"),
+            (Stage::LoggingIn, 255, prohibited, "it is down or unreachable"),
+            (Stage::LoggingIn, 1, "", "its login ended with status 1"),
+            (Stage::LoggingIn, 137, "", "ssh failed"),
+            (Stage::Copying, 2, "", "its shell ended early, with status 2"),
+            (Stage::Copying, 255, "", "the connection was lost while copying"),
+            (Stage::Measuring, 1, "", "its shell ended early, with status 1"),
+            (Stage::Measuring, 137, "", "the connection was lost while measuring"),
+        ] {
+            let target = "db1".parse().unwrap();
+            let failure = Failure::cut_off(stage, Some(status), complaints, &target);
+            assert!(failure.cause.starts_with(cause), "{failure}");
+        }
+    }
 }

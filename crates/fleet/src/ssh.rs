@@ -89,7 +89,7 @@ impl Ssh {
         !matches!(self.peek(), Ok(None))
     }
 
-    /// The exit status: the remote command's, or 255 if ssh itself failed.
+    /// The exit status: the remote command's, or above 128 if ssh itself failed or was killed.
     pub fn status(&self) -> Option<i32> {
         self.peek().ok()??.exit_status()
     }
