@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use ktoll_probe::{Abi, Operand, Role, Shape};
+use ktoll_probe::{Abi, Operand, Role, Shape, Variant};
 use syscalls::{Errno, Sysno};
 
 use crate::arch::CompatCall;
@@ -29,11 +29,24 @@ pub fn errno_name(errno: u16) -> Cow<'static, str> {
 /// How to read a call's arguments.
 pub fn shape(abi: Abi, number: u32) -> Shape {
     let name = name(abi, number);
-    // 32-bit calls differ from their namesakes only in widths.
-    let name = name.trim_end_matches("_time64").trim_end_matches("32").trim_end_matches("64");
-    let name = name.trim_end_matches('_');
+    if abi == Abi::Compat && matches!(&*name, "mmap" | "select") {
+        // These old forms take the address of their arguments.
+        return Shape::default();
+    }
+    // Other 32-bit calls differ from their namesakes only in widths.
+    let widths = ["_time64", "_64", "64", "32"];
+    let name = widths.iter().fold(&*name, |name, width| name.trim_end_matches(width));
     let (role, timeout_argument) = role(name);
     Shape { operand: operand(name, role), role, timeout_argument, batchable: batchable(name) }
+}
+
+/// The variant of a call that has only one, so that no tracer need tell it.
+pub fn only_variant(name: &str) -> Option<Variant> {
+    match name {
+        "futex_wait" | "futex_waitv" => Some(Variant::WAIT),
+        "futex_wake" | "futex_requeue" => Some(Variant::WAKE),
+        _ => None,
+    }
 }
 
 fn role(name: &str) -> (Role, u8) {
@@ -86,4 +99,26 @@ fn batchable(name: &str) -> bool {
         lseek _llseek stat lstat fstat newfstatat fstatat statx getdents fsync fdatasync unlink \
         unlinkat rename renameat renameat2 mkdir mkdirat send sendto recv recvfrom accept accept4";
     BATCHABLE.split(' ').any(|known| known == name)
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_of_32_bits_are_read_as_the_kernel_reads_them() {
+        for (call, operand, role) in [
+            (CompatCall::mmap, Operand::None, Role::Plain),
+            (CompatCall::mmap2, Operand::None, Role::Map),
+            (CompatCall::select, Operand::None, Role::Plain),
+            (CompatCall::_newselect, Operand::None, Role::PollPointer),
+            (CompatCall::futex_time64, Operand::None, Role::Futex),
+            (CompatCall::fadvise64_64, Operand::Descriptor, Role::Plain),
+            (CompatCall::pread64, Operand::Descriptor, Role::Read),
+            (CompatCall::chown32, Operand::Path, Role::Plain),
+        ] {
+            let shape = shape(Abi::Compat, call.id() as u32);
+            assert_eq!((shape.operand, shape.role), (operand, role), "{call}");
+        }
+    }
 }

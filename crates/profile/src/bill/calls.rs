@@ -109,11 +109,13 @@ fn cpu_of(sum: &Sum, Nanos(price): Nanos) -> Nanos {
 }
 
 fn usage(key: &CallKey, sum: &Sum) -> Use {
+    let name = syscall::name(key.abi, key.number);
+    let variant = syscall::only_variant(&name).unwrap_or(key.variant);
     Use {
-        name: syscall::name(key.abi, key.number).into_owned(),
+        name: name.into_owned(),
         count: sum.count,
         errno: (key.errno != 0).then(|| syscall::errno_name(key.errno).into_owned()),
-        variant: key.variant.name().map(str::to_owned),
+        variant: variant.name().map(str::to_owned),
         kind: key.kind,
         bytes: syscall::moves_bytes(syscall::shape(key.abi, key.number).role).then_some(sum.bytes),
     }
@@ -158,6 +160,7 @@ fn latency(uses: &[&(CallKey, Sum)], unseen: &Unseen) -> Option<Latency> {
 #[cfg(test)]
 mod tests {
     use ktoll_probe::{Abi, Variant};
+    use syscalls::Sysno;
 
     use super::*;
 
@@ -185,6 +188,19 @@ mod tests {
             assert!((0.8..1.25).contains(&(found.0 / truth)), "{found} for {truth}");
         }
         assert_eq!(max_ns, Nanos(100e3));
+    }
+
+    #[test]
+    fn the_futex_calls_with_one_operation_are_waits_or_wakes() {
+        for (call, expected) in [
+            (Sysno::futex_wait, variant::WAIT),
+            (Sysno::futex_waitv, variant::WAIT),
+            (Sysno::futex_wake, variant::WAKE),
+            (Sysno::futex_requeue, variant::WAKE),
+        ] {
+            let key = CallKey { number: call.id() as u32, variant: Variant::NONE, ..READ };
+            assert_eq!(usage(&key, &Sum::default()).variant.as_deref(), Some(expected), "{call}");
+        }
     }
 
     #[test]
