@@ -109,7 +109,9 @@ fn usable_cpus(subject: &Subject) -> Option<f64> {
         Subject::Command(_) => std::thread::available_parallelism().ok().map(|n| n.get() as f64),
         Subject::Process(pid) => {
             let allowed: ktoll_host::CpuSet = proc::Status::read(*pid)?.get("Cpus_allowed_list")?;
-            Some(allowed.len() as f64)
+            // The list may include CPUs that could be plugged in but are not.
+            let online = ktoll_host::cpu_times()?;
+            Some(allowed.iter().filter(|cpu| online.contains_key(cpu)).count() as f64)
         }
         Subject::Cgroup(_) => None,
     }
