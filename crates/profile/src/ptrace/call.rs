@@ -18,7 +18,8 @@ const NUMBERS: usize = 1024;
 enum Special {
     #[default]
     None,
-    Sleep,
+    /// `restart_syscall`, which goes on with a wait that a stop has interrupted.
+    Resume,
     Close,
     Duplicate,
     SetOption,
@@ -26,10 +27,34 @@ enum Special {
     NarrowTimeout,
 }
 
+/// How a call shows that a timer ended its wait, other than by `ETIMEDOUT` or `ETIME`.
+#[derive(Clone, Copy, Default)]
+pub enum Timeout {
+    #[default]
+    Never,
+    /// It is a sleep.
+    Always,
+    Returns(Result<u64, u16>),
+}
+
+impl Timeout {
+    fn of(name: &str, role: Role) -> Self {
+        match (name.trim_end_matches("_time64"), role) {
+            ("nanosleep" | "clock_nanosleep", _) => Self::Always,
+            ("rt_sigtimedwait" | "semtimedop", _) => Self::Returns(Err(libc::EAGAIN as u16)),
+            ("io_getevents" | "io_pgetevents", _) | (_, Role::PollMillis | Role::PollPointer) => {
+                Self::Returns(Ok(0))
+            }
+            _ => Self::Never,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Known {
     shape: Shape,
     special: Special,
+    timeout: Timeout,
     /// For how many more calls to expect a long one.
     pub likely_long: u8,
 }
@@ -45,15 +70,16 @@ impl Table {
     pub fn get(&mut self, abi: Abi, number: u32) -> &mut Known {
         let slot = 2 * (number as usize).min(NUMBERS - 1) + usize::from(abi == Abi::Compat);
         self.0[slot].get_or_insert_with(|| {
-            let special = match &*syscall::name(abi, number) {
-                "nanosleep" | "clock_nanosleep" | "clock_nanosleep_time64" => Special::Sleep,
+            let (name, shape) = (syscall::name(abi, number), syscall::shape(abi, number));
+            let special = match &*name {
+                "restart_syscall" => Special::Resume,
                 "close" => Special::Close,
                 "dup2" | "dup3" => Special::Duplicate,
                 "setsockopt" => Special::SetOption,
                 "ppoll" | "_newselect" | "pselect6" if abi == Abi::Compat => Special::NarrowTimeout,
                 _ => Special::None,
             };
-            Known { shape: syscall::shape(abi, number), special, likely_long: 1 }
+            Known { shape, special, timeout: Timeout::of(&name, shape.role), likely_long: 1 }
         })
     }
 }
@@ -72,16 +98,19 @@ pub struct Call {
     pub shape: Shape,
     pub target: Target,
     pub spent: Spent,
+    pub timeout: Timeout,
     special: Special,
     arguments: [u64; 6],
     zero_timeout: bool,
 }
 
 impl Call {
-    pub fn new(abi: Abi, number: u32, arguments: [u64; 6], known: Known) -> Self {
+    /// `last` is that of the thread's last call.
+    pub fn new(abi: Abi, number: u32, arguments: [u64; 6], known: Known, last: Timeout) -> Self {
         let Known { shape, special, .. } = known;
+        let timeout = if special == Special::Resume { last } else { known.timeout };
         let (target, spent) = (Target::None, Spent::default());
-        Self { abi, number, shape, target, spent, special, arguments, zero_timeout: false }
+        Self { abi, number, shape, target, spent, timeout, special, arguments, zero_timeout: false }
     }
 
     /// Reads what the call itself may change: its file, its path and its timeout.
@@ -141,9 +170,13 @@ impl Call {
 
     /// Whether it waited for a timer or a device, which the tracer does not slow.
     pub fn waited_for_no_tracee(&self, result: Result<u64, u16>) -> bool {
-        self.special == Special::Sleep
-            || result == Err(libc::ETIMEDOUT as u16)
-            || matches!(self.shape.role, Role::PollMillis | Role::PollPointer) && result == Ok(0)
+        let timed_out = match self.timeout {
+            Timeout::Never => false,
+            Timeout::Always => true,
+            Timeout::Returns(sign) => result == sign,
+        };
+        timed_out
+            || matches!(result.map_err(i32::from), Err(libc::ETIMEDOUT | libc::ETIME))
             || matches!(self.kind(), Some(FileKind::Regular | FileKind::Directory))
     }
 
@@ -167,7 +200,8 @@ impl Call {
 }
 
 fn futex_variant(operation: i32) -> Variant {
-    match operation & libc::FUTEX_CMD_MASK {
+    // The higher bits are flags, of which new kernels have more than `FUTEX_CMD_MASK` knows.
+    match operation & (libc::FUTEX_PRIVATE_FLAG - 1) {
         libc::FUTEX_WAIT
         | libc::FUTEX_WAIT_BITSET
         | libc::FUTEX_LOCK_PI
@@ -188,9 +222,39 @@ fn futex_variant(operation: i32) -> Variant {
 mod tests {
     use super::*;
 
+    fn call(number: i64, arguments: [u64; 6], last: Timeout) -> Call {
+        let known = *Table::new().get(Abi::Native, number as u32);
+        Call::new(Abi::Native, number as u32, arguments, known, last)
+    }
+
+    #[test]
+    fn a_timeout_is_told_from_a_wake_up_even_after_a_restart() {
+        let failed = |errno: i32| Err(errno as u16);
+        for (number, result, expected) in [
+            (libc::SYS_clock_nanosleep, Ok(0), true),
+            (libc::SYS_ppoll, Ok(0), true),
+            (libc::SYS_ppoll, Ok(1), false),
+            (libc::SYS_futex, failed(libc::ETIMEDOUT), true),
+            (libc::SYS_futex, Ok(0), false),
+            (libc::SYS_rt_sigtimedwait, failed(libc::EAGAIN), true),
+            (libc::SYS_semtimedop, Ok(0), false),
+            (libc::SYS_io_getevents, Ok(0), true),
+            (libc::SYS_io_uring_enter, failed(libc::ETIME), true),
+            (libc::SYS_read, failed(libc::EAGAIN), false),
+        ] {
+            let first = call(number, [0; 6], Timeout::Always);
+            let resumed = call(libc::SYS_restart_syscall, [0; 6], first.timeout);
+            let found = [first, resumed].map(|call| call.waited_for_no_tracee(result));
+            assert_eq!(found, [expected; 2], "call {number} with {result:?}");
+        }
+    }
+
     #[test]
     fn variants_follow_what_was_asked_and_moved() {
-        let private_wait = (libc::FUTEX_WAIT_BITSET | libc::FUTEX_PRIVATE_FLAG) as u64;
+        let private_wait = (libc::FUTEX_WAIT_BITSET
+            | libc::FUTEX_PRIVATE_FLAG
+            | libc::FUTEX_CLOCK_REALTIME) as u64;
+        let robust_unlock = libc::FUTEX_UNLOCK_PI as u64 | 512;
         for (number, second, third, result, expected) in [
             (libc::SYS_read, 0, 1023, Some(0), Variant::SMALL),
             (libc::SYS_read, 0, 1023, None, Variant::NONE),
@@ -202,11 +266,12 @@ mod tests {
             (libc::SYS_writev, 0, 2, Some(1024), Variant::NONE),
             (libc::SYS_getdents64, 0, 100, Some(24), Variant::NONE),
             (libc::SYS_futex, private_wait, 0, None, Variant::WAIT),
+            (libc::SYS_futex, robust_unlock, 0, Some(0), Variant::WAKE),
+            (libc::SYS_futex, libc::FUTEX_TRYLOCK_PI as u64, 0, Some(0), Variant::NONE),
             (libc::SYS_futex, libc::FUTEX_LOCK_PI2 as u64, 0, Some(0), Variant::WAIT),
             (libc::SYS_futex, libc::FUTEX_CMP_REQUEUE_PI as u64, 0, Some(1), Variant::WAKE),
         ] {
-            let known = *Table::new().get(Abi::Native, number as u32);
-            let call = Call::new(Abi::Native, number as u32, [0, second, third, 0, 0, 0], known);
+            let call = call(number, [0, second, third, 0, 0, 0], Timeout::Never);
             assert_eq!(call.variant(result), expected, "call {number} with {result:?}");
         }
     }

@@ -147,12 +147,14 @@ impl Session {
 
         let mut likely_long = event != 0;
         let group_stop = sys::is_group_stop(status);
+        // Any stop settles an interrupt, so a later one is not due to attaching.
+        let interrupted = std::mem::take(&mut task.interrupted);
         match (call_stop, event) {
             (Some(SyscallStop::Entry { abi, number, arguments }), _) => {
                 let known = self.table.get(abi, number);
                 likely_long = known.likely_long > 0;
                 known.likely_long = known.likely_long.saturating_sub(1);
-                let call = Call::new(abi, number, arguments, *known);
+                let call = Call::new(abi, number, arguments, *known, task.last_timeout);
                 self.on_entry(&mut task, call);
             }
             (Some(SyscallStop::Exit { result }), _) => self.on_exit(&mut task, result),
@@ -161,7 +163,7 @@ impl Session {
             }
             (_, libc::PTRACE_EVENT_EXEC) => self.on_exec(&task),
             (_, libc::PTRACE_EVENT_STOP) => {
-                if std::mem::take(&mut task.interrupted) && !group_stop {
+                if interrupted && !group_stop {
                     registers::restart_interrupted_wait(tid);
                 }
                 if task.process.pid == self.root {

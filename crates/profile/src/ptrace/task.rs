@@ -9,7 +9,7 @@ use ktoll_probe::{Role, Tally, Variant};
 use ktoll_record::{Counters, FileKind, Nanos};
 
 use super::Tid;
-use super::call::{Call, Target};
+use super::call::{Call, Target, Timeout};
 use super::clock::{Clock, Spent, Stopwatch};
 use super::files::Descriptors;
 use super::nagle::Sends;
@@ -38,6 +38,7 @@ pub struct Task {
     pub unsampled: Unsampled,
     /// Whether attaching may have interrupted a call that has not been restarted yet.
     pub interrupted: bool,
+    pub last_timeout: Timeout,
     sends: Sends,
     last_was_batchable: bool,
     account: Account,
@@ -73,6 +74,7 @@ impl Task {
             path: Vec::new(),
             unsampled: Unsampled::default(),
             interrupted: false,
+            last_timeout: Timeout::Never,
             sends: Sends::default(),
             last_was_batchable: false,
             account: Account { opened_ns: now_ns, ..Account::default() },
@@ -128,7 +130,7 @@ impl Task {
 
         let bytes = result.ok().filter(|_| syscall::moves_bytes(role));
         let in_run = call.shape.batchable && self.last_was_batchable;
-        self.last_was_batchable = call.shape.batchable;
+        (self.last_was_batchable, self.last_timeout) = (call.shape.batchable, call.timeout);
         let tally = Tally::of_one(spent.cpu_ns, wait_ns, bytes, in_run);
         let errno = result.err().unwrap_or(0);
         let key = CallKey { abi: call.abi, number: call.number, errno, variant, kind };
