@@ -147,19 +147,20 @@ impl Clock {
             return Spent { cpu_ns, ..Spent::default() };
         }
 
-        let late_ns = self.tracer.read().map_or(0, |tracer| tracer.queued_ns);
         // Without an account, a long call is taken to have waited and anything else to have run.
         let assumed =
             Schedstat { cpu_ns: if in_call { 0 } else { length }, queued_ns: 0, slices: 2 };
         let change = watch.read().unwrap_or(assumed);
-        let delay_ns = round_trip + late_ns + change.queued_ns;
         let cpu_ns = change.cpu_ns.saturating_sub(earlier_length + self.stop_cpu.0).min(length);
         // Each leg takes one slice. A thread that had no more than those never blocked.
         let blocked = change.slices > earlier_legs + 1;
+        let idle_ns = nanos(self.idle_since, stopped);
+        // A leg that only queued behind other threads is not worth reading the tracer's account.
+        let tracer = (blocked || stands_out(idle_ns)).then(|| self.tracer.read()).flatten();
+        let delay_ns = round_trip + tracer.map_or(0, |tracer| tracer.queued_ns) + change.queued_ns;
         let wall_wait_ns =
             if blocked { length.saturating_sub(change.cpu_ns + delay_ns) } else { 0 };
 
-        let idle_ns = nanos(self.idle_since, stopped);
         if stands_out(idle_ns) {
             self.now_ns += idle_ns.saturating_sub(delay_ns).min(cpu_ns + wall_wait_ns);
         }

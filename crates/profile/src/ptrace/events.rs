@@ -5,6 +5,7 @@ use std::ffi::c_int;
 use std::fs::File;
 use std::time::{Duration, Instant};
 
+use super::backoff::Backoff;
 use super::ticker::Ticker;
 use super::{Tid, sys};
 use crate::ProfileError;
@@ -15,7 +16,9 @@ use crate::watch::Watch;
 /// Waking a sleeping tracer costs tens of microseconds, so it first looks for this long.
 const SPIN: Duration = Duration::from_micros(150);
 /// After spins that find nothing, up to this many waits go without one.
-const LONGEST_REST: u32 = 64;
+const LONGEST_SPIN_REST: u32 = 64;
+/// The same for sweeps. A stopped thread may be passed over so many times.
+const LONGEST_SWEEP_REST: u32 = 7;
 /// How often a busy tracer looks at signals and at the load.
 const CHECK_EVERY: Duration = Duration::from_millis(4);
 /// How often an idle one does.
@@ -31,15 +34,15 @@ pub enum Event {
 }
 
 pub struct Events {
-    /// The kernel reports the same threads first each time. Taking all at once starves none.
+    /// The kernel reports the same threads first each time. A sweep takes all, and starves none.
     ready: VecDeque<(Tid, c_int)>,
     checked: Instant,
     stopping: bool,
     cpus: usize,
     load: Option<File>,
     spare_cpu: bool,
-    rest: u32,
-    rested: u32,
+    spins: Backoff,
+    sweeps: Backoff,
     _ticker: Ticker,
 }
 
@@ -52,8 +55,8 @@ impl Events {
             cpus: std::thread::available_parallelism().map_or(1, usize::from),
             load: File::open("/proc/loadavg").ok(),
             spare_cpu: false,
-            rest: 0,
-            rested: 0,
+            spins: Backoff::up_to(LONGEST_SPIN_REST),
+            sweeps: Backoff::up_to(LONGEST_SWEEP_REST),
             _ticker: Ticker::start(TICK).map_err(ProfileError::system("start a timer"))?,
         })
     }
@@ -82,35 +85,32 @@ impl Events {
 
     fn collect(&mut self, start: Instant, alone: bool) -> std::io::Result<()> {
         let mut event = None;
-        if self.spare_cpu && self.is_rested() {
+        if self.spare_cpu && self.spins.is_due() {
             while event.is_none() && start.elapsed() < SPIN {
                 // Each look takes a lock that the tracee needs in order to stop.
                 (0..16).for_each(|_| std::hint::spin_loop());
                 event = sys::next_event(false)?;
             }
-            self.rest = if event.is_some() { 0 } else { (self.rest * 2 + 1).min(LONGEST_REST) };
+            self.spins.tried(event.is_some());
         }
         if event.is_none() {
             event = sys::next_event(true)?;
         }
+        let sweep = event.is_some() && !alone && self.sweeps.is_due();
+        let mut taken = 0;
         while let Some((tid, status)) = event {
             if status >> 16 == libc::PTRACE_EVENT_EXEC {
                 // An earlier stop under this id was that of a leader which the exec has replaced.
                 self.ready.retain(|&(earlier, _)| earlier != tid);
             }
             self.ready.push_back((tid, status));
-            event = if alone { None } else { sys::next_event(false).unwrap_or(None) };
+            taken += 1;
+            event = if sweep { sys::next_event(false).unwrap_or(None) } else { None };
+        }
+        if sweep {
+            self.sweeps.tried(taken > 1);
         }
         Ok(())
-    }
-
-    fn is_rested(&mut self) -> bool {
-        self.rested += 1;
-        let rested = self.rested > self.rest;
-        if rested {
-            self.rested = 0;
-        }
-        rested
     }
 
     /// How many tasks want a CPU now, this one included.

@@ -1,6 +1,7 @@
 //! The tracer that needs no privileges. `docs/ptrace.md` gives its method and limits.
 
 mod attach;
+mod backoff;
 mod call;
 mod clock;
 mod events;
