@@ -4,6 +4,7 @@ mod both;
 mod command_line;
 mod harness;
 mod reference;
+mod stops;
 #[path = "../support/mod.rs"]
 mod support;
 mod unprivileged;
@@ -22,16 +23,18 @@ fn attaching_does_not_fail_a_socket_call_that_has_a_timeout() {
     use std::os::fd::OwnedFd;
     use std::os::unix::net::UnixStream;
 
-    let (mut ours, theirs) = UnixStream::pair().unwrap();
-    theirs.set_read_timeout(Some(std::time::Duration::from_secs(600))).unwrap();
-    let stream = || OwnedFd::from(theirs.try_clone().unwrap());
-    let folder = harness::Folder::new();
-    let child = folder.command(harness::program("server")).stdin(stream()).stdout(stream()).spawn();
-    let server = harness::Running(child.unwrap());
-    drop(theirs);
-    let mut echo = || ours.write_all(b"x").and_then(|()| ours.read_exact(&mut [0])).unwrap();
-    echo();
-    let traced = folder.ktoll(&["-p", &server.pid(), "--duration", "200ms"]).output().unwrap();
-    assert!(traced.status.success(), "{traced:?}");
-    echo();
+    for name in ["server", "relay"] {
+        let (mut ours, theirs) = UnixStream::pair().unwrap();
+        theirs.set_read_timeout(Some(std::time::Duration::from_secs(600))).unwrap();
+        let stream = || OwnedFd::from(theirs.try_clone().unwrap());
+        let folder = harness::Folder::new();
+        let child = folder.command(harness::program(name)).stdin(stream()).stdout(stream()).spawn();
+        let server = harness::Running(child.unwrap());
+        drop(theirs);
+        let mut echo = || ours.write_all(b"x").and_then(|()| ours.read_exact(&mut [0])).unwrap();
+        echo();
+        let traced = folder.ktoll(&["-p", &server.pid(), "--duration", "200ms"]).output().unwrap();
+        assert!(traced.status.success(), "{traced:?}");
+        echo();
+    }
 }

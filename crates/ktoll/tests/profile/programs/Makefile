@@ -1,7 +1,7 @@
 # The programs that the profile tests and benchmarks trace. Usage: make OUT=FOLDER
 CFLAGS = -O2 -g -Wall -Wextra -fomit-frame-pointer -pthread
 
-all: $(addprefix $(OUT)/,calls files logger logger-static server signals state goroutines)
+all: $(addprefix $(OUT)/,calls files logger logger-static relay server signals state stops goroutines)
 
 $(OUT)/logger: main.c | $(OUT)
 	$(CC) $(CFLAGS) -o $@ $<
