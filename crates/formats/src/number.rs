@@ -3,6 +3,9 @@
 use ktoll_record::Nanos;
 use ktoll_record::text::count;
 
+/// What stands for an unknown value.
+pub(crate) const UNKNOWN: &str = "–";
+
 /// A ratio or an average count: `0.2`, `3.5`, `112`, `24,000`.
 pub(crate) fn rounded(value: f64) -> String {
     match value {
@@ -18,6 +21,11 @@ pub(crate) fn rounded(value: f64) -> String {
 /// A share from 0 to 1. Only nothing is `0%`.
 pub(crate) fn percent(share: f64) -> String {
     if share > 0.0 && share < 0.005 { "<1%".to_owned() } else { format!("{:.0}%", share * 100.0) }
+}
+
+/// A share that the user chose, such as a gate's limit, with all the digits that it was given.
+pub(crate) fn exact_percent(share: f64) -> String {
+    format!("{}%", (share * 1e6).round() / 1e4)
 }
 
 /// A time, without digits or a unit if it is none at all.

@@ -87,7 +87,7 @@ fn another_tools_few_figures() {
         instructions: Some(3_456_789_012),
         ..Figures::default()
     };
-    let (source, target) = ("perf stat".into(), Some("./server".into()));
+    let (source, target) = ("perf-stat".into(), Some("./server".into()));
     let activity = Activity {
         source,
         target,

@@ -2,7 +2,6 @@
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use ktoll_advice::{activity, counts, pricing};
@@ -11,7 +10,7 @@ use ktoll_record::{Body, Origin, Prices, Record};
 
 use crate::input;
 use crate::output::complain;
-use crate::pricer::HostPricer;
+use crate::pricer::{self, HostPricer};
 
 const SAVE_PRICES: &str = "save one with `ktoll measure syscall call switch.futex -o prices.json`";
 
@@ -104,10 +103,9 @@ impl Appraiser {
             return (prices, owner);
         }
         let (pricer, owner) = self.measured.get_or_insert_with(|| {
-            let (host, now) =
-                (ktoll_host::facts(), humantime::format_rfc3339_seconds(SystemTime::now()));
-            let origin = Origin { host: host.name, time: Some(now.to_string()), file: None };
-            (HostPricer::default(), Owner { origin, cpus: host.topology.cpus })
+            let host = ktoll_host::facts();
+            let owner = Owner { origin: pricer::origin(&host), cpus: host.topology.cpus };
+            (HostPricer::default(), owner)
         });
         (pricer.with(globs), owner)
     }

@@ -1,12 +1,12 @@
 //! This host's prices for a bill, measured when they are first asked for.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use ktoll_advice::pricing;
 use ktoll_measure::Options;
 use ktoll_profile::Pricer;
-use ktoll_record::{Nanos, Prices, Use};
+use ktoll_record::{Host, Nanos, Origin, Prices, Use};
 
 use crate::signals::SavedAction;
 
@@ -42,6 +42,12 @@ impl HostPricer {
     }
 }
 
+/// The origin of prices that are measured now, on `host`.
+pub fn origin(host: &Host) -> Origin {
+    let now = humantime::format_rfc3339_seconds(SystemTime::now());
+    Origin { host: host.name.clone(), time: Some(now.to_string()), file: None }
+}
+
 /// Without prices a bill still has its counts, and it says what is missing.
 fn measure(globs: &[String]) -> Option<Prices> {
     let cases = ktoll_measure::select(globs, true).ok()?;
@@ -54,11 +60,11 @@ fn measure(globs: &[String]) -> Option<Prices> {
 
 impl Pricer for HostPricer {
     fn null_call(&mut self) -> Option<Nanos> {
-        pricing::null_call(self.with(Vec::new()))
+        pricing::null_call(self.rates())
     }
 
     fn switch(&mut self) -> Option<Nanos> {
-        pricing::switch(self.with(Vec::new()))
+        pricing::switch(self.rates())
     }
 
     fn calls(&mut self, uses: &[Use]) -> Vec<Option<Nanos>> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Nanos;
+use crate::{Nanos, Origin};
 
 /// How much a machine, or one command, switched and was interrupted over a stretch of time.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -161,28 +161,4 @@ pub struct Baseline {
     /// Where the figures came from.
     #[serde(flatten)]
     pub origin: Origin,
-}
-
-/// Where figures that a record borrows were measured.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct Origin {
-    /// The name of the host.
-    pub host: Option<String>,
-    /// When, in RFC 3339 form and UTC.
-    pub time: Option<String>,
-    /// The file that they were read from. Null if they were measured for this record.
-    pub file: Option<String>,
-}
-
-impl Origin {
-    /// Names the prices that came from here, as part of a sentence.
-    pub fn prices(&self) -> String {
-        match (&self.host, &self.file) {
-            (Some(host), Some(file)) => format!("the prices of {host}, in {file}"),
-            (None, Some(file)) => format!("the prices in {file}"),
-            (Some(host), None) => format!("prices measured for this report on {host}"),
-            (None, None) => "prices measured for this report".to_owned(),
-        }
-    }
 }

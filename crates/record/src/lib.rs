@@ -13,6 +13,7 @@ mod fit;
 mod host;
 mod json;
 mod network;
+mod origin;
 mod params;
 mod prices;
 mod profile;
@@ -26,7 +27,7 @@ mod units;
 mod warning;
 
 pub use activity::{
-    Activity, ActivitySample, Baseline, CpuActivity, Figures, Origin, ProcessActivity, SwitchPrice,
+    Activity, ActivitySample, Baseline, CpuActivity, Figures, ProcessActivity, SwitchPrice,
 };
 pub use breakdown::Breakdown;
 pub use call::{Call, Latency, Part, SMALL_BYTES, SizeBucket, Use, variant};
@@ -38,6 +39,7 @@ pub use fit::Fit;
 pub use host::{Cache, Cpu, CpuLimit, Host, IdleState, Seccomp, Topology};
 pub use json::{ReadError, json_schema};
 pub use network::{Service, Softirq};
+pub use origin::Origin;
 pub use params::{Param, Params};
 pub use prices::{Method, Price, Prices, Status};
 pub use profile::{Counters, File, FileKind, Process, Profile, Rates, Split, Target, Thread};

@@ -72,6 +72,13 @@ pub struct Target {
     pub cpus: Option<f64>,
 }
 
+impl Target {
+    /// Whether it was running already, so that the user and not its work set the profile's length.
+    pub fn is_attached(&self) -> bool {
+        self.command.is_none() && (self.pid.is_some() || self.cgroup.is_some())
+    }
+}
+
 /// The time of all threads, in five parts that do not overlap.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

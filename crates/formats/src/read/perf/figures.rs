@@ -11,6 +11,8 @@ use super::row::Row;
 use crate::read::import::Doubts;
 use crate::read::{Found, ReadError, number};
 
+const TOOL: &str = "perf-stat";
+
 /// In a longer log each sample covers several intervals.
 const MOST_SAMPLES: usize = 1000;
 /// An interval this many times the usual length probably follows lines that are missing.
@@ -50,7 +52,7 @@ pub(super) fn record(mut run: Run) -> Result<Found, ReadError> {
         None => (!sums.of_cpus).then(|| "what perf stat counted".to_owned()),
     };
     let activity = Activity {
-        source: "perf stat".to_owned(),
+        source: TOOL.to_owned(),
         target,
         summary,
         per_cpu: by_cpu.into_iter().map(of_cpu).collect(),
@@ -58,7 +60,7 @@ pub(super) fn record(mut run: Run) -> Result<Found, ReadError> {
         notes,
         ..Activity::default()
     };
-    let mut found = Found::imported("perf-stat", run.line, Body::Activity(activity.into()), doubts);
+    let mut found = Found::imported(TOOL, run.line, Body::Activity(activity.into()), doubts);
     found.record.command = run.command;
     Ok(found)
 }

@@ -5,8 +5,6 @@ use ktoll_record::{Figures, ProcessActivity};
 
 use crate::number::percent;
 
-pub(super) const UNKNOWN: &str = "–";
-
 pub(super) struct Field<Row> {
     pub heading: &'static str,
     /// The least width, where that is more than the heading's.

@@ -1,7 +1,7 @@
 //! The sentences above the lists: what was watched, and what it cost.
 
 use ktoll_record::text::count;
-use ktoll_record::{Activity, Figures, Origin};
+use ktoll_record::{Activity, Figures};
 
 use super::columns::{fine_percent, rate};
 use crate::number::{percent, rounded};
@@ -55,13 +55,7 @@ fn switching(activity: &Activity) -> Option<String> {
         Some(share) => format!("{} of the CPUs", fine_percent(share)),
         None => format!("{} of one CPU", fine_percent(all.switching_cpus?)),
     };
-    Some(format!("{cost}, at {} a switch ({})", price.ns, origin(&price.origin)))
-}
-
-fn origin(origin: &Origin) -> String {
-    let host = origin.host.as_ref().map(|host| format!("measured on {host}"));
-    let file = origin.file.as_ref().map(|file| format!("from {file}"));
-    list([host, file]).unwrap_or("measured on an unnamed host".to_owned())
+    Some(format!("{cost}, at {} a switch ({})", price.ns, price.origin.prices()))
 }
 
 fn softirqs(activity: &Activity) -> Option<String> {

@@ -7,9 +7,10 @@ pub(crate) mod screen;
 
 use ktoll_record::{Activity, CpuActivity, ProcessActivity};
 
-use self::columns::{FIGURES, Field, PROCESSES, UNKNOWN};
+use self::columns::{FIGURES, Field, PROCESSES};
 use super::grid::{Column, Grid};
 use super::page::Page;
+use crate::number::UNKNOWN;
 use crate::style::Ink;
 use crate::text::{shorten, width};
 
@@ -63,7 +64,7 @@ fn label(process: &ProcessActivity) -> String {
 
 fn notes(page: &mut Page, activity: &Activity) {
     if activity.per_cpu.len() > 1
-        && activity.source != "perf stat"
+        && activity.source != "perf-stat"
         && activity.per_cpu.iter().any(|cpu| cpu.figures.context_switches_per_s.is_some())
     {
         page.paragraph(

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use ktoll_advice::activity;
-use ktoll_record::{Activity, Baseline, Host, Origin, Prices, Record, Warning};
+use ktoll_record::{Activity, Baseline, Host, Origin, Prices, Warning};
 
 use crate::input;
-use crate::pricer::HostPricer;
+use crate::pricer::{self, HostPricer};
 
 pub struct Appraisal {
     prices: Prices,
@@ -22,12 +22,7 @@ impl Appraisal {
         let baseline = baseline.map(saved_baseline).transpose()?;
         let (prices, origin) = match prices {
             Some(path) => saved_prices(path)?,
-            None => {
-                let now = humantime::format_rfc3339_seconds(std::time::SystemTime::now());
-                let origin =
-                    Origin { host: host.name.clone(), time: Some(now.to_string()), file: None };
-                (HostPricer::default().rates().clone(), origin)
-            }
+            None => (HostPricer::default().rates().clone(), pricer::origin(host)),
         };
         let warnings = [
             foreign("price list", &origin, host, "leave out --prices to measure this one"),
@@ -51,22 +46,17 @@ fn saved_prices(path: &Path) -> Result<(Prices, Origin)> {
         let remedy = "save one with: ktoll measure 'switch.*' -o prices.json";
         format!("{} has no price for a switch on one CPU; {remedy}", input::name(path))
     })?;
-    Ok((prices.clone(), origin(&record, path)))
+    Ok((prices.clone(), input::origin(&record, path)))
 }
 
 fn saved_baseline(path: &Path) -> Result<Baseline> {
     let record = input::record(path)?;
     let baseline =
-        record.activity().and_then(|idle| activity::baseline(idle, origin(&record, path)));
+        record.activity().and_then(|idle| activity::baseline(idle, input::origin(&record, path)));
     baseline.with_context(|| {
         let remedy = "save a baseline with: ktoll watch --count 30 -o idle.json";
         format!("{} has no time and count of softirqs; {remedy}", input::name(path))
     })
-}
-
-fn origin(record: &Record, path: &Path) -> Origin {
-    let file = Some(path.display().to_string());
-    Origin { host: record.host.name.clone(), time: record.time.clone(), file }
 }
 
 fn foreign(what: &str, origin: &Origin, host: &Host, remedy: &str) -> Option<Warning> {

@@ -1,0 +1,28 @@
+//! Whose figures a record borrows.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Where figures that a record borrows were measured.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Origin {
+    /// The name of the host.
+    pub host: Option<String>,
+    /// When, in RFC 3339 form and UTC.
+    pub time: Option<String>,
+    /// The file that they were read from. Null if they were measured for this record.
+    pub file: Option<String>,
+}
+
+impl Origin {
+    /// Names the prices that came from here, as part of a sentence.
+    pub fn prices(&self) -> String {
+        match (&self.host, &self.file) {
+            (Some(host), Some(file)) => format!("the prices of {host}, in {file}"),
+            (None, Some(file)) => format!("the prices in {file}"),
+            (Some(host), None) => format!("the prices measured on {host}"),
+            (None, None) => "the prices measured on an unnamed host".to_owned(),
+        }
+    }
+}
