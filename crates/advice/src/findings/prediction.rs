@@ -30,7 +30,7 @@ pub struct Saving {
     pub high_ns: f64,
 }
 
-/// How much shorter the fix would make the run, if that is material.
+/// What the fix would save, if that is material: run time, or CPU time if ktoll attached.
 pub fn predict(waste: &Waste, bill: &Bill) -> Option<Saving> {
     let profile = bill.profile;
     let gone: Tally = [waste.calls.total(), waste.companions.total()].into_iter().sum();
@@ -42,28 +42,34 @@ pub fn predict(waste: &Waste, bill: &Bill) -> Option<Saving> {
     let by_share_ns = calls_ns * WRAPPER_SHARE;
     let wrappers_ns =
         if profile.estimated { by_share_ns } else { by_share_ns.min(gone.count * WRAPPER_NS) };
-    let outside_ns = (wrappers_ns.min(user_ns) + waste.outside_ns).min(outside_calls_ns);
+    // A bill from counts shows no time outside the calls, so only the high end may claim any.
+    let billed_outside_ns =
+        if bill.counts_only { known(profile.split.user_ns) } else { outside_calls_ns };
+    let outside_ns = (wrappers_ns.min(user_ns) + waste.outside_ns).min(billed_outside_ns);
     let is_compiled = waste.calls.language().is_some() && !waste.is_interpreted();
     let reach = if is_compiled { COMPILED_REACH } else { INTERPRETED_REACH };
     let reach_ns = (cpu_ns * reach).min(user_ns);
 
-    // CPU time that was spent on several CPUs at once shortens the run by less.
     let run_ns = bill.run_ns().unwrap_or(f64::INFINITY);
     let busy_cpus = (bill.cpu_ns() / run_ns).max(1.0);
-    let direct_ns = cpu_ns / busy_cpus + waste.waiting_ns;
-    let point_ns = (direct_ns + (outside_ns + waste.likely_ns) / busy_cpus).min(run_ns);
+    // CPU time that was spent on several CPUs at once shortens a run by less. A server's run does
+    // not get shorter at all, so its saving stays CPU time.
+    let (spread, whole_ns) =
+        if profile.target.is_attached() { (1.0, run_ns * busy_cpus) } else { (busy_cpus, run_ns) };
+    let direct_ns = cpu_ns / spread + waste.waiting_ns;
+    let point_ns = (direct_ns + (outside_ns + waste.likely_ns) / spread).min(whole_ns);
     let (low, high) = if profile.estimated { ESTIMATED_RANGE } else { MEASURED_RANGE };
 
     let extra_ns = waste.outside_ns + waste.likely_ns + waste.upside_ns;
 
-    let share_of_run = point_ns / run_ns;
-    let is_busy = bill.run_ns().is_none() || share_of_run >= IDLE_SHARE;
+    let share = point_ns / whole_ns;
+    let is_busy = bill.run_ns().is_none() || share >= IDLE_SHARE;
     let is_material = waste.harms_latency
-        || share_of_run >= MATERIAL_SHARE
-        || is_busy && point_ns * busy_cpus >= MATERIAL_SHARE * bill.cpu_ns();
+        || share >= MATERIAL_SHARE
+        || is_busy && point_ns * spread >= MATERIAL_SHARE * bill.cpu_ns();
     (is_material && point_ns >= FLOOR_NS).then(|| Saving {
-        low_ns: if waste.unsure { 0.0 } else { direct_ns.min(run_ns) * low },
+        low_ns: if waste.unsure { 0.0 } else { direct_ns.min(whole_ns) * low },
         point_ns,
-        high_ns: (direct_ns * high + (reach_ns + extra_ns) / busy_cpus).min(run_ns),
+        high_ns: (direct_ns * high + (reach_ns + extra_ns) / spread).min(whole_ns),
     })
 }

@@ -22,6 +22,8 @@ fn guesses_admit_it_and_promise_nothing() {
         let finding = only(&table(calls), rule, names);
         assert!(finding.evidence.contains("may be"), "{}", finding.evidence);
         assert_eq!(finding.saving_low_ns, Nanos(0.0));
+        let billed = Nanos(200_000.0 * 450.0) * names.len() as f64;
+        assert!(finding.saving_ns <= billed, "{finding:?}");
     }
 }
 

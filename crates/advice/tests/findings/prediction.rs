@@ -1,6 +1,6 @@
 //! Savings, ranges and call sites.
 
-use ktoll_record::{FileKind, Finding, Frame, Nanos, Profile, Stack};
+use ktoll_record::{FileKind, Finding, Frame, Nanos, Profile, Stack, Target};
 
 use crate::build::*;
 
@@ -20,6 +20,19 @@ fn the_calls_own_time_is_most_of_the_saving() {
     let share = |estimated| 90.0 * MS / found(&Profile { estimated, ..logger("c") }).saving_ns.0;
     assert!((0.81..0.91).contains(&share(true)));
     assert!((share(true)..1.0).contains(&share(false)));
+}
+
+#[test]
+fn a_command_saves_run_time_and_a_server_cpu_time() {
+    let cpu_ns = logger("c").split.cpu_ns().unwrap();
+    let on_cpus = |cpus: f64, command: Option<Vec<String>>| {
+        let target = Target { pid: Some(7), command, ..Target::default() };
+        found(&Profile { run_ns: Some(cpu_ns / cpus), target, ..logger("c") }).saving_ns
+    };
+    let (command, on_one) = (Some(vec!["app".to_owned()]), on_cpus(1.0, None));
+    assert_eq!(on_cpus(1.0, command.clone()), on_one);
+    assert_eq!(on_cpus(16.0, command), on_one / 16.0);
+    assert_eq!(on_cpus(16.0, None), on_one);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What is worth fixing.
 
-use ktoll_record::{Finding, Profile};
+use ktoll_record::{Finding, Nanos, Profile};
 
 use super::process_count;
 use crate::number::{percent, range};
@@ -48,21 +48,21 @@ pub(in crate::table) fn evidence(
 
 pub(in crate::table) fn saving(profile: &Profile, finding: &Finding) -> String {
     let saving = finding.saving_ns;
-    // Several threads can save more CPU time than the run lasts.
+    let in_calls: Nanos = profile.calls.iter().filter_map(|call| call.cpu_ns).sum();
     let total = match (profile.run_ns, profile.split.cpu_ns().or(profile.counters.cpu_ns)) {
         // A server's run lasts as long as it is left running, so its CPU time says more.
-        (Some(run), Some(cpu)) if saving <= cpu && cpu < run / 2.0 && is_attached(profile) => {
+        (_, Some(cpu)) if saving <= cpu && profile.target.is_attached() => {
             format!(", or {} of the CPU time", percent(saving / cpu))
         }
         (Some(run), _) if saving <= run => format!(" of {run}"),
         (_, Some(cpu)) if saving <= cpu => format!(" of {cpu} of CPU time"),
+        (None, None) if saving <= in_calls && in_calls < finding.saving_high_ns => {
+            format!(" of {in_calls} in calls. The high end includes the code around them")
+        }
+        (None, None) if saving <= in_calls => format!(" of {in_calls} in calls"),
         _ => String::new(),
     };
     let about = if profile.estimated { "an estimated" } else { "about" };
     let range = range(finding.saving_low_ns, finding.saving_high_ns);
     format!("Saves {about} {saving} ({range}){total}.")
-}
-
-fn is_attached(profile: &Profile) -> bool {
-    profile.target.command.is_none()
 }
