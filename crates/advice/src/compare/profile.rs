@@ -30,7 +30,9 @@ pub fn figures(profile: &Profile) -> Vec<Figure> {
     let (split, counters) = (&profile.split, &profile.counters);
     let calls: f64 = profile.calls.iter().map(|call| call.count as f64).sum();
     let in_calls: Option<Nanos> = profile.calls.iter().map(|call| call.cpu_ns).sum();
-    let whole_ns = profile.run_ns.or(in_calls).unwrap_or_default().0;
+    // How long a process that was already running was watched is the user's choice.
+    let run_ns = profile.run_ns.filter(|_| profile.target.command.is_some());
+    let whole_ns = run_ns.or(split.cpu_ns()).or(in_calls).unwrap_or_default().0;
     let time =
         |Nanos(ns)| Reading::new(ns, TIME_DRIFT).ignoring((whole_ns * TRIFLE_SHARE).max(TRIFLE_NS));
     let count =
@@ -39,8 +41,6 @@ pub fn figures(profile: &Profile) -> Vec<Figure> {
     let switches = switches.map(|(waits, preempted)| {
         Reading::new(waits as f64 + preempted as f64, SWITCH_DRIFT).ignoring(TRIFLE_SWITCHES)
     });
-    // How long a process that was already running was watched is the user's choice.
-    let run_ns = profile.run_ns.filter(|_| profile.target.command.is_some());
     // The gate judges only wholes: a good fix often makes more of one call and fewer of another.
     let totals = [
         (RUN, Unit::Ns, true, run_ns.map(time)),

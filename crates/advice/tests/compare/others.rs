@@ -49,6 +49,17 @@ fn a_server_shows_its_real_saving_in_cpu_time() {
 }
 
 #[test]
+fn a_long_watch_of_a_quiet_server_hides_no_change() {
+    let watched = |reads| {
+        let target = Target { pid: Some(7), ..Target::default() };
+        saved(Profile { target, run_ns: Some(Nanos(600e9)), ..profile(&[("read", reads)], &[]) })
+    };
+    let all = pair(watched(100_000), watched(300_000));
+    assert_eq!(row(&all, "read cpu").verdict, Slower);
+    assert!(failures(&all).contains(&"total.cpu-in-calls".to_owned()));
+}
+
+#[test]
 fn a_fix_shows_its_real_saving_beside_the_predicted_one() {
     let old =
         profile(&[("close", 3), ("read", 100_000)], &[("tiny-reads", "read"), ("x", "close")]);
