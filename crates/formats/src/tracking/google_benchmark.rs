@@ -60,7 +60,7 @@ fn write(records: &[Record], _: &Style) -> String {
 fn context(records: &[Record]) -> Value {
     let of_one_host = |first: &&Record| records.iter().all(|it| origin(it) == origin(first));
     let Some(Record { host, time, .. }) = records.first().filter(of_one_host) else {
-        return json!({"executable": "ktoll"});
+        return json!({"executable": "ktoll", "caches": []});
     };
     let cache = |cache: &Cache| {
         let mut kind = printable(&cache.kind);
@@ -75,7 +75,8 @@ fn context(records: &[Record]) -> Value {
         "num_cpus": host.topology.cpus,
         "mhz_per_cpu": host.cpu.mhz.map(|mhz| mhz.round() as u64),
         "cpu_scaling_enabled": host.governor.as_deref().map(|it| !matches!(it, "none" | "performance")),
-        "caches": host.caches.as_ref().map(|caches| Vec::from_iter(caches.iter().map(cache))),
+        // Bencher's reader of this format refuses a context without the list.
+        "caches": Vec::from_iter(host.caches.iter().flatten().map(cache)),
     }))
 }
 

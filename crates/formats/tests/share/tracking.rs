@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use ktoll_formats::read;
+use ktoll_record::Body;
 use serde_json::{Value, json};
 
 use crate::records::{HOSTILE, activity, comparison, every_kind, prices, profile};
@@ -25,6 +26,8 @@ fn google_benchmark_reads_back_and_runs_of_one_host_are_repetitions() {
     let hosts = parsed(&[prices("a", 99.0), prices("b", 99.0)], "google-benchmark");
     assert_eq!(hosts["benchmarks"][0]["name"], "a/syscall.getuid");
     assert_eq!(hosts["context"]["host_name"], Value::Null);
+    assert_eq!(hosts["context"]["caches"], json!([]));
+    assert_eq!(parsed(&runs, "google-benchmark")["context"]["caches"], json!([]));
 }
 
 #[test]
@@ -61,4 +64,23 @@ fn prometheus_has_no_series_or_family_twice_and_labels_stay_labels() {
     assert_eq!(HashSet::<&&str>::from_iter(&series).len(), series.len());
     let line = written(&[activity("a\"b\\\n} 1")], "prometheus");
     assert!(line.contains(r#"{host="a\"b\\ } 1",event="switch"} 500.0"#), "{line}");
+}
+
+/// node_exporter joins the files of its folder, and drops a series that comes again.
+#[test]
+fn prometheus_files_for_two_targets_on_one_host_share_no_series() {
+    let series = |mut record: ktoll_record::Record, target: &str| {
+        match &mut record.body {
+            Body::Profile(it) => it.target.command = Some(vec![target.to_owned()]),
+            Body::Activity(it) => it.target = Some(target.to_owned()),
+            _ => unreachable!(),
+        }
+        let text = written(&[record], "prometheus");
+        let samples = text.lines().filter(|line| !line.starts_with('#'));
+        HashSet::<String>::from_iter(samples.map(|line| line.rsplit_once(' ').unwrap().0.into()))
+    };
+    for record in [profile("db1"), activity("db1")] {
+        let (one, other) = (series(record.clone(), "one"), series(record, "other"));
+        assert!(!one.is_empty() && one.is_disjoint(&other), "{:?}", one.intersection(&other));
+    }
 }

@@ -2,11 +2,11 @@
 
 mod exposition;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::UNIX_EPOCH;
 
 use ktoll_record::comparison::Verdict;
-use ktoll_record::{Activity, Body, Comparison, Nanos, Prices, Profile, Record};
+use ktoll_record::{Activity, Body, Comparison, Nanos, Prices, Profile, Record, Target};
 
 use self::exposition::{Exposition, Gauge};
 use crate::kind::Writer;
@@ -51,7 +51,7 @@ fn write(records: &[Record], _: &Style) -> String {
         let nth = runs.entry((host.clone(), kind.name())).or_insert(0);
         *nth += 1;
         let run = if *nth > 1 { nth.to_string() } else { String::new() };
-        file.share(&[("host", &host), ("run", &run)]);
+        file.share(&[("host", &host), ("run", &run), ("target", target(record))]);
         envelope(&mut file, record, kind);
         match &record.body {
             Body::Prices(body) => prices(&mut file, body),
@@ -64,6 +64,20 @@ fn write(records: &[Record], _: &Style) -> String {
         }
     }
     file.finish()
+}
+
+/// What tells one host's profiles apart, and so keeps their files from sharing a series.
+fn target(record: &Record) -> &str {
+    let target = match &record.body {
+        Body::Profile(body) => {
+            let Target { command, cgroup, pid, .. } = &body.target;
+            let attached = body.processes.iter().find(|it| pid.is_some() && it.pid == *pid);
+            command.iter().flatten().next().or(cgroup.as_ref()).or(attached.map(|it| &it.name))
+        }
+        Body::Activity(body) => body.target.as_ref(),
+        Body::Prices(_) | Body::Comparison(_) => None,
+    };
+    target.map_or("", String::as_str)
 }
 
 fn seconds(time: Option<Nanos>) -> Option<f64> {
@@ -108,11 +122,9 @@ fn prices(file: &mut Exposition, prices: &Prices) {
 
 fn profile(file: &mut Exposition, profile: &Profile) {
     let split = &profile.split;
-    let command = profile.target.command.iter().flatten().next();
-    let target = ("target", command.or(profile.target.cgroup.as_ref()).map_or("", String::as_str));
-    file.add(RUN, &[target], seconds(profile.run_ns));
-    file.add(ESTIMATED, &[target], flag(profile.estimated));
-    file.add(LOST, &[target], profile.lost.map(|lost| lost as f64));
+    file.add(RUN, &[], seconds(profile.run_ns));
+    file.add(ESTIMATED, &[], flag(profile.estimated));
+    file.add(LOST, &[], profile.lost.map(|lost| lost as f64));
     for (part, ns) in [
         ("user", split.user_ns),
         ("crossing", split.crossing_ns),
@@ -120,27 +132,26 @@ fn profile(file: &mut Exposition, profile: &Profile) {
         ("switching", split.switching_ns),
         ("waiting", split.waiting_ns),
     ] {
-        file.add(SPLIT, &[target, ("part", part)], seconds(ns));
+        file.add(SPLIT, &[("part", part)], seconds(ns));
     }
     for call in &profile.calls {
-        let labels = [target, ("call", &call.name)];
+        let labels = [("call", call.name.as_str())];
         file.add(CALLS, &labels, Some(call.count as f64));
         file.add(ERRORS, &labels, call.errors.map(|errors| errors as f64));
         file.add(CALL_CPU, &labels, seconds(call.cpu_ns));
         file.add(CALL_WAIT, &labels, seconds(call.wait_ns));
     }
-    let mut savings = std::collections::BTreeMap::<_, Nanos>::new();
+    let mut savings = BTreeMap::<_, Nanos>::new();
     for finding in &profile.findings {
         *savings.entry(&finding.rule).or_default() += finding.saving_ns;
     }
     for (rule, saving) in savings {
-        file.add(SAVING, &[target, ("rule", rule)], seconds(Some(saving)));
+        file.add(SAVING, &[("rule", rule)], seconds(Some(saving)));
     }
 }
 
 /// Only the summary, so that a sum over series counts nothing twice.
-fn activity(file: &mut Exposition, Activity { summary, target, .. }: &Activity) {
-    let target = ("target", target.as_deref().unwrap_or(""));
+fn activity(file: &mut Exposition, Activity { summary, .. }: &Activity) {
     for (event, rate) in [
         ("switch", summary.context_switches_per_s),
         ("interrupt", summary.interrupts_per_s),
@@ -149,7 +160,7 @@ fn activity(file: &mut Exposition, Activity { summary, target, .. }: &Activity) 
         ("migration", summary.migrations_per_s),
         ("page-fault", summary.page_faults_per_s),
     ] {
-        file.add(EVENTS, &[target, ("event", event)], rate);
+        file.add(EVENTS, &[("event", event)], rate);
     }
     for (part, share) in [
         ("switching", summary.switching_share),
@@ -159,9 +170,9 @@ fn activity(file: &mut Exposition, Activity { summary, target, .. }: &Activity) 
         ("iowait", summary.iowait_share),
         ("steal", summary.steal_share),
     ] {
-        file.add(SHARE, &[target, ("part", part)], share);
+        file.add(SHARE, &[("part", part)], share);
     }
-    file.add(SOFTIRQ, &[target], seconds(summary.softirq_ns));
+    file.add(SOFTIRQ, &[], seconds(summary.softirq_ns));
 }
 
 fn comparison(file: &mut Exposition, comparison: &Comparison) {
