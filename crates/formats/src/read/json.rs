@@ -1,6 +1,7 @@
 //! JSON documents anywhere in a text: ktoll's records, alone, in lines or in an array, and others'.
 
 use ktoll_record::Record;
+use serde_json::Value;
 
 use super::ReadError::{TooDeep, TooManyObjects, TooManyRecords};
 use super::import::push;
@@ -64,7 +65,28 @@ fn documents(text: &str) -> Result<(Vec<Found>, bool), ReadError> {
 fn record(document: &str, line: usize) -> Result<Found, ReadError> {
     // Parsed again at its own line, so that the message counts from the top of the input.
     let in_place = |_| Record::from_json(&("\n".repeat(line - 1) + document));
-    Ok(Found::saved(line, Record::from_json(document).or_else(in_place)?))
+    let parsed =
+        Record::from_json(document).or_else(|error| with_whole_numbers(document).ok_or(error));
+    Ok(Found::saved(line, parsed.or_else(in_place)?))
+}
+
+/// Tools that hold every number as a float write a count as `2.0`, which the schema allows.
+fn with_whole_numbers(document: &str) -> Option<Record> {
+    fn make_whole(value: &mut Value) {
+        match value {
+            Value::Array(values) => values.iter_mut().for_each(make_whole),
+            Value::Object(fields) => fields.values_mut().for_each(make_whole),
+            Value::Number(number) if number.is_f64() => {
+                // Below this, a float holds every whole number exactly.
+                let whole = number.as_f64().filter(|it| it.fract() == 0.0 && it.abs() < 9e15);
+                *number = whole.map_or(number.clone(), |whole| (whole as i64).into());
+            }
+            _ => {}
+        }
+    }
+    let mut value = serde_json::from_str(document).ok()?;
+    make_whole(&mut value);
+    Record::from_json(&value.to_string()).ok()
 }
 
 /// Where the next object with a key starts.

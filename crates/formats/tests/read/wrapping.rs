@@ -129,6 +129,20 @@ fn a_record_survives_a_mail() {
 }
 
 #[test]
+fn a_record_survives_a_tool_that_writes_every_number_as_a_float() {
+    let text = |count: &str| {
+        format!(
+            r#"{{"format": "ktoll/1", "kind": "prices", "host": {{"topology": {{"cpus": {count}}}}},
+                "prices": [{{"case": "a.b", "params": {{"size": {count}}}, "ns": 2.5}}]}}"#
+        )
+    };
+    assert_eq!(one(text("20.0")), one(text("20")));
+    assert_eq!(one(text("2e1")).host.topology.cpus, Some(20));
+    let refused = ktoll_formats::read::records(text("20.5").as_bytes(), None).unwrap_err();
+    assert!(refused.to_string().contains("`20.5`"), "{refused}");
+}
+
+#[test]
 fn hosts_that_wrote_at_once_are_kept_apart() {
     let both = |_, line: &str| format!("db1: {line}\ndb2: {}", line.replace("0000 ", "0010 "));
     let records = all(each_line(&input("vmstat.txt"), both));
