@@ -13,6 +13,7 @@ mod listing;
 mod markdown;
 mod number;
 pub mod read;
+mod scope;
 mod sites;
 mod stacks;
 mod style;

@@ -7,7 +7,7 @@ pub struct Style {
     pub width: usize,
     /// Whether to use ANSI colours.
     pub colour: bool,
-    /// The most rows in each of a profile's lists. `None` keeps each to a few.
+    /// The most rows in each list of a table or of Markdown. `None` keeps each to a few.
     pub rows: Option<usize>,
 }
 

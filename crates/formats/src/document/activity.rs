@@ -2,7 +2,8 @@
 
 use ktoll_record::{Activity, Figures};
 
-use super::chart::{Axis, Chart, Point, Series, Unit};
+use super::chart::{Axis, Chart, Point, Series};
+use super::scale::Unit;
 use super::table::{Cell, Table};
 use super::{Part, Tone};
 use crate::table::prose::{self, fine_percent, rate};

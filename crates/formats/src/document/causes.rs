@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use ktoll_record::{Cause, Certainty, Explanation, Feature, NonCause, Standing};
 
-use super::chart::{Scale, Unit};
+use super::scale::{Scale, Unit};
 use super::table::{Cell, Mark, Table};
 use super::{Card, Part, Tone};
 use crate::number::rounded;

@@ -4,12 +4,12 @@ use ktoll_record::comparison::{self, Fact, Outcome, Row, Side, Subject, Verdict}
 use ktoll_record::stats::Sample;
 use ktoll_record::{Comparison, Nanos};
 
-use super::chart::{Scale, Unit};
 use super::heat::{self, Heat, Strip};
 use super::prices::grouped;
+use super::scale::{Scale, Unit};
 use super::table::{Cell, Mark, Table};
 use super::{Block, Part, Tone};
-use crate::number::counted;
+use crate::number::{counted, exact_percent};
 use crate::table::prose::count;
 use crate::text::list;
 
@@ -63,7 +63,7 @@ pub(super) fn write(part: &mut Part, comparison: &Comparison) {
 
 fn gate(part: &mut Part, comparison: &Comparison) {
     let Some(gate) = &comparison.gate else { return };
-    let limit = format!("{}%", (gate.fail_above * 1e4).round() / 100.0);
+    let limit = exact_percent(gate.fail_above);
     if gate.passed {
         let judged = counted(gate.judged as u64, "figure", "figures");
         return part.text(Tone::Good, format!("The gate at {limit} passed, on {judged}."));

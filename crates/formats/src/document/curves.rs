@@ -2,8 +2,9 @@
 
 use ktoll_record::{Fit, Price, Prices};
 
-use super::chart::{Axis, Chart, Point, Series, Unit};
+use super::chart::{Axis, Chart, Point, Series};
 use super::prices::{grouped, named};
+use super::scale::Unit;
 use super::table::{Cell, Table};
 use super::{Part, Tone};
 use crate::number::percent;

@@ -2,8 +2,8 @@
 
 use ktoll_record::{Price, Service, Softirq};
 
-use super::chart::Unit;
 use super::prices::label;
+use super::scale::Unit;
 use super::table::{Cell, Draft, Table};
 use super::{Part, curves};
 use crate::number::{rounded, time};

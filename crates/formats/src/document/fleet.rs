@@ -30,7 +30,7 @@ pub(super) fn compared(lists: &[&Record]) -> Option<Comparison> {
         Err(CompareError::OneSide) => with_inputs(|nth| nth).ok()?,
         hosts => hosts.ok()?,
     };
-    // Only `ktoll compare` takes folders, so its advice to use them would not work here.
+    // A report shows a host's runs one by one, so the advice to pool them would not work here.
     comparison.notes.retain(|note| !note.contains("in a folder"));
     if !rare.is_empty() {
         let rare = counted(rare.len() as u64, "figure is", "figures are");

@@ -12,6 +12,7 @@ mod fleet;
 pub(crate) mod heat;
 mod prices;
 mod profile;
+pub(crate) mod scale;
 pub(crate) mod table;
 
 use ktoll_record::{Body, Profile, Record};

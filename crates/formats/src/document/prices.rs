@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ktoll_record::{Nanos, Param, Params, Price, Prices};
 
-use super::chart::{Scale, Unit};
+use super::scale::{Scale, Unit};
 use super::table::{Cell, Mark, Table};
 use super::{Block, Part, Tone, causes, curves, experiments};
 use crate::number::{ratio, rounded, time};

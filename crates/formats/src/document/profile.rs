@@ -3,11 +3,12 @@
 use ktoll_record::text::{bytes, count};
 use ktoll_record::{Call, Nanos, Profile};
 
-use super::chart::{Scale, Unit};
 use super::prices::grouped;
+use super::scale::{Scale, Unit};
 use super::table::{Cell, Mark, Table};
 use super::{Block, Card, Part, Tone};
 use crate::number::{percent, time};
+use crate::scope;
 use crate::table::prose;
 use crate::text::list;
 
@@ -154,22 +155,12 @@ struct Scope {
 
 impl Scope {
     fn new(label: String, calls: &[Call]) -> Self {
-        Self {
-            label,
-            count: Some(calls.iter().map(|call| call.count).fold(0, u64::saturating_add)),
-            cpu: calls.iter().map(|call| call.cpu_ns).sum(),
-            wait: calls.iter().map(|call| call.wait_ns).sum(),
-            bytes: calls.iter().filter_map(|call| call.bytes).reduce(u64::saturating_add),
-        }
+        let ktoll_record::Part { count, cpu_ns, wait_ns, bytes } = scope::cost(calls.iter());
+        Self { label, count: Some(count), cpu: cpu_ns, wait: wait_ns, bytes }
     }
 
     fn task(name: &str, id: Option<u32>, instances: u64, calls: &[Call]) -> Self {
-        let label = match (id, instances) {
-            (_, 2..) => format!("{name} × {}", count(instances)),
-            (Some(id), _) => format!("{name} ({id})"),
-            (None, _) => name.to_owned(),
-        };
-        Self::new(label, calls)
+        Self::new(scope::task_label(name, id, instances), calls)
     }
 }
 

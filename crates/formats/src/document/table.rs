@@ -3,8 +3,8 @@
 use ktoll_record::Nanos;
 use ktoll_record::text::count;
 
-use super::chart::Scale;
 use super::heat::{Heat, Strip};
+use super::scale::Scale;
 use crate::number::time;
 
 pub(crate) struct Table {

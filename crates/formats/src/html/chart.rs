@@ -2,7 +2,8 @@
 
 use super::markup::Markup;
 use super::table;
-use crate::document::chart::{Chart, Point, Scale, Series};
+use crate::document::chart::{Chart, Point, Series};
+use crate::document::scale::Scale;
 
 const WIDTH: f64 = 400.0;
 const HEIGHT: f64 = 240.0;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::markup::Markup;
-use crate::document::chart::{Scale, Unit};
 use crate::document::heat::{Patch, Strip};
+use crate::document::scale::{Scale, Unit};
 use crate::document::table::Mark;
 
 /// The class of a level of heat.

@@ -3,6 +3,7 @@
 use super::marks;
 use super::markup::Markup;
 use crate::document::table::{Cell, Column, Table};
+use crate::number::UNKNOWN;
 
 /// A longer text than this wraps.
 const LONGEST_UNBROKEN: usize = 24;
@@ -77,7 +78,7 @@ fn row(html: &mut Markup, columns: &[Column], classes: &[&str], at: usize) {
                     }
                     match &cell.mark {
                         Some(mark) => marks::write(html, mark, column.scale.as_ref()),
-                        None if cell.text.is_empty() && class == "n" => html.text("–"),
+                        None if cell.text.is_empty() && class == "n" => html.text(UNKNOWN),
                         None => html.text(&cell.text),
                     }
                 },

@@ -65,7 +65,7 @@ fn lists_are_as_long_as_asked() {
     let with_rows = |rows| styled(server(), "table", Style { rows, ..Style::default() });
     let full = with_rows(Some(usize::MAX));
     assert!(full.contains("idle (73)") && full.contains("2 EINTR") && !full.contains(" more"));
-    assert!(with_rows(Some(1)).contains("and 7 more in the JSON"));
+    assert!(with_rows(Some(1)).contains("and 7 more; --top all lists them"));
 }
 
 #[test]

@@ -1,16 +1,14 @@
 //! A comparison's figures in words, and the grid that holds them.
 
-use ktoll_record::comparison::{Cell, Gate, Row, Unit, Verdict};
+use ktoll_record::comparison::{Cell, Row, Unit, Verdict};
 use ktoll_record::text::count;
 use ktoll_record::{Comparison, Nanos};
 
 use super::super::grid::{Column, Grid};
 use super::super::page::Page;
-use crate::number::{rounded, time};
+use crate::number::{UNKNOWN, rounded, time};
 use crate::style::Ink;
 use crate::text::{list, printable, width};
-
-pub(super) const UNKNOWN: &str = "–";
 
 pub(super) fn value(value: Option<f64>, unit: Unit) -> String {
     match (value, unit) {
@@ -58,10 +56,6 @@ pub(super) fn verdict(page: &Page, cell: &Cell, unit: Unit) -> String {
     page.style.paint(ink(cell), word)
 }
 
-pub(super) fn limit(gate: &Gate) -> String {
-    format!("{}%", (gate.fail_above * 1e6).round() / 1e4)
-}
-
 /// How a side fared over all rows.
 pub(super) fn tally(all: &Comparison, side: usize) -> String {
     let unit = if all.rows.iter().all(|row| row.unit == Unit::Ns) { Unit::Ns } else { Unit::Count };
@@ -80,8 +74,12 @@ pub(super) fn tally(all: &Comparison, side: usize) -> String {
 
 /// Why a figure is missing, unless it was merely not measured.
 pub(super) fn obstacles(row: &Row, name: impl Fn(&[usize]) -> String) -> Vec<String> {
-    let old = row.old_reason.iter().map(|reason| ("old".to_owned(), reason));
-    let new = row.gaps.iter().map(|gap| (name(&gap.sides), &gap.reason));
+    let is_shared = |reason: &String| row.gaps.iter().any(|gap| gap.reason == *reason);
+    let old = row.old_reason.iter().filter(|it| !is_shared(it)).map(|it| ("old".to_owned(), it));
+    let new = row.gaps.iter().map(|gap| {
+        let old = if row.old_reason.as_ref() == Some(&gap.reason) { "old, " } else { "" };
+        (format!("{old}{}", name(&gap.sides)), &gap.reason)
+    });
     let is_plain = |reason: &str| ["not measured", "no old figure"].contains(&reason);
     let told = old.chain(new).filter(|(_, reason)| !is_plain(reason));
     told.map(|(who, reason)| format!("{who}: {reason}")).collect()

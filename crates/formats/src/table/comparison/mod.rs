@@ -12,7 +12,7 @@ use ktoll_record::{Comparison, Record};
 
 use super::page::Page;
 use crate::Style;
-use crate::number::counted;
+use crate::number::{counted, exact_percent};
 use crate::style::Ink;
 use crate::text::list;
 
@@ -22,7 +22,12 @@ const MOST_COLUMNS: usize = 8;
 const USUAL_ROWS: usize = 10;
 
 pub(super) fn write(_: &Record, all: &Comparison, style: &Style) -> String {
-    let page = &mut Page::new(style);
+    let mut page = Page::new(style);
+    fill(&mut page, all);
+    page.finish()
+}
+
+fn fill(page: &mut Page, all: &Comparison) {
     let is_fleet = all.sides.len() > MOST_COLUMNS;
     page.paragraph(Ink::Strong, "Old: ", &about(&all.old));
     if is_fleet {
@@ -50,7 +55,6 @@ pub(super) fn write(_: &Record, all: &Comparison, style: &Style) -> String {
     all.notes.iter().for_each(|note| page.paragraph(Ink::Plain, "• ", note));
     page.gap();
     gate(page, all);
-    std::mem::replace(page, Page::new(style)).finish()
 }
 
 fn about(side: &Side) -> String {
@@ -81,7 +85,8 @@ fn more(page: &mut Page, all: usize) {
 
 fn gate(page: &mut Page, all: &Comparison) {
     let Some(gate) = &all.gate else { return };
-    let (limit, judged) = (cells::limit(gate), counted(gate.judged as u64, "figure", "figures"));
+    let limit = exact_percent(gate.fail_above);
+    let judged = counted(gate.judged as u64, "figure", "figures");
     if gate.passed {
         let line = format!("Passed: of {judged}, none is surely worse and over {limit}.");
         return page.paragraph(Ink::Strong, "", &line);

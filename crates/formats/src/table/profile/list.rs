@@ -2,8 +2,7 @@
 
 use ktoll_record::{Nanos, Part, Profile, text};
 
-use super::UNKNOWN;
-use crate::number::time;
+use crate::number::{UNKNOWN, time};
 use crate::style::Ink;
 use crate::table::grid::{Column, Grid};
 use crate::table::page::Page;
@@ -114,6 +113,6 @@ pub(super) fn write<R: Row>(
     }
     if all > rows.len() {
         let more = text::count((all - rows.len()) as u64);
-        page.paragraph(Ink::Faint, INDENT, &format!("and {more} more in the JSON"));
+        page.paragraph(Ink::Faint, INDENT, &format!("and {more} more; --top all lists them"));
     }
 }

@@ -15,9 +15,6 @@ use super::page::Page;
 use crate::number::counted;
 use crate::style::Ink;
 
-/// What stands for an unknown value.
-const UNKNOWN: &str = "–";
-
 /// From top to bottom. One with nothing to say writes nothing.
 const SECTIONS: &[fn(&mut Page, &Profile)] = &[
     heading::write,

@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use ktoll_record::text::count;
 use ktoll_record::{Call, Part, Profile};
 
 use super::list::{self, Field, Row};
 use super::{process_count, thread_count, total};
+use crate::scope;
 use crate::table::page::Page;
 
 const USUAL_ROWS: usize = 3;
@@ -23,13 +23,7 @@ impl Row for Scope<'_> {
     }
 
     fn cost(&self) -> Part {
-        let calls = self.calls.iter();
-        Part {
-            count: total(calls.clone().map(|call| call.count)),
-            cpu_ns: calls.clone().map(|call| call.cpu_ns).sum(),
-            wait_ns: calls.clone().map(|call| call.wait_ns).sum(),
-            bytes: calls.filter_map(|call| call.bytes).reduce(u64::saturating_add),
-        }
+        scope::cost(self.calls.iter().copied())
     }
 }
 
@@ -92,12 +86,8 @@ fn task_scopes<'a>(page: &Page, tasks: Vec<Task<'a>>) -> Vec<Scope<'a>> {
     merged(tasks.iter().map(|&Task { name, id, instances, calls }| {
         let all = &namesakes[name];
         let shares = may_share && all.len() > USUAL_ROWS;
-        let label = match (id, if shares { total(all.iter().copied()) } else { instances }) {
-            (_, instances @ 2..) => format!("{name} × {}", count(instances)),
-            (Some(id), _) => format!("{name} ({id})"),
-            (None, _) => name.to_owned(),
-        };
-        (label, calls)
+        let instances = if shares { total(all.iter().copied()) } else { instances };
+        (scope::task_label(name, id, instances), calls)
     }))
 }
 

@@ -2,8 +2,8 @@
 
 use ktoll_record::{Nanos, Profile};
 
-use super::{UNKNOWN, thread_count};
-use crate::number::{counted, percent, time};
+use super::thread_count;
+use crate::number::{UNKNOWN, counted, percent, time};
 use crate::style::Ink;
 use crate::table::bar;
 use crate::table::grid::{Column, Grid};
