@@ -1,4 +1,7 @@
-//! Where records come from: a file or, for `-`, standard input, in any format that ktoll reads.
+//! Where records come from: a file, a folder or, for `-`, standard input, in any format that ktoll
+//! reads.
+
+mod folder;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -10,8 +13,30 @@ use ktoll_record::{Origin, Record};
 
 use crate::output::{Stream, complain};
 
-/// Opens the one or more records at `path`. An error names the file.
-pub fn records(path: &Path) -> Result<Vec<Record>> {
+/// Gives `take` each record of a file or a folder, with its file, and holds only one file at a time.
+pub fn each(path: &Path, mut take: impl FnMut(&Path, Record) -> Result<()>) -> Result<()> {
+    let (is_folder, mut found) = (path != "-" && path.is_dir(), false);
+    for file in if is_folder { folder::files(path)? } else { vec![path.to_owned()] } {
+        for record in records(&file)? {
+            // An earlier result may have been saved beside its inputs.
+            if !is_folder || record.comparison().is_none() {
+                found = true;
+                take(&file, record)?;
+            }
+        }
+    }
+    ensure!(found, "{} holds no price list, profile or record of activity", name(path));
+    Ok(())
+}
+
+/// Refuses a command line that names standard input twice.
+pub fn check_stdin<'a>(paths: impl Iterator<Item = &'a Path>) -> Result<()> {
+    ensure!(paths.filter(|path| *path == "-").count() < 2, "standard input can be read only once");
+    Ok(())
+}
+
+/// Opens the one or more records in a file. An error names it.
+fn records(path: &Path) -> Result<Vec<Record>> {
     let file = (path != "-").then(|| path.to_string_lossy());
     let opened = bytes(path).and_then(|bytes| Ok(read::records(&bytes, file.as_deref())?));
     opened.with_context(|| format!("cannot read {}", name(path)))
@@ -40,10 +65,14 @@ pub fn name(path: &Path) -> String {
     if path == "-" { "standard input".to_owned() } else { format!("{path:?}") }
 }
 
+/// `path` as records give it, without quotes.
+pub fn label(path: &Path) -> String {
+    if path == "-" { name(path) } else { path.display().to_string() }
+}
+
 /// Says where the figures of `record`, which was read from `path`, are from.
 pub fn origin(record: &Record, path: &Path) -> Origin {
-    let file = if path == "-" { name(path) } else { path.display().to_string() };
-    Origin { host: record.host.name.clone(), time: record.time.clone(), file: Some(file) }
+    Origin { host: record.host.name.clone(), time: record.time.clone(), file: Some(label(path)) }
 }
 
 fn bytes(path: &Path) -> Result<Vec<u8>> {
@@ -57,8 +86,7 @@ fn bytes(path: &Path) -> Result<Vec<u8>> {
         let facts = file.metadata()?;
         ensure!(
             !facts.is_dir(),
-            "it is a directory; name the files in it, as in {:?}",
-            path.join("*")
+            "it is a directory, where one record is needed; name a file in it"
         );
         (Box::new(file), facts.len())
     };

@@ -56,7 +56,8 @@ fn the_gate_exits_with_1_names_the_rows_and_still_saves() {
         folder.run("compare old.json new.json --fail-above 10% -o c.json");
     assert_eq!((status, errors.as_str()), (1, "regression: syscall.getuid: 1.31×\n"));
     assert!(has_line(&table, "syscall.getuid 100 ns 131 ns 1.31× 1.22–1.40 slower"), "{table}");
-    assert!(table.contains("new: unavailable: EPERM"));
+    assert!(has_line(&table, "↳ old, new: unavailable: EPERM"), "{table}");
+    assert_eq!(table.matches("EPERM").count(), 1);
     assert_eq!(folder.run("report c.json").1, table);
     let saved: Value = serde_json::from_str(&folder.run("report c.json --format json").1).unwrap();
     assert_eq!((&saved["kind"], &saved["host"]["name"]), (&json!("comparison"), &json!("db")));
@@ -164,7 +165,7 @@ fn what_cannot_be_compared_is_an_error_that_says_why() {
         ("a.json profile.json", "only records of one kind"),
         ("a.json none.json --fail-above 10%", "the gate cannot pass"),
         ("a.json", "only one side"),
-        ("a.json empty", "holds no record"),
+        ("a.json empty", "holds no price list"),
         ("a.json broken", "broken/a.json"),
         ("a.json missing.json", "missing.json"),
         ("a.json c.json", "a comparison already"),

@@ -60,6 +60,8 @@ fn a_table_from_strace_gets_a_bill_and_findings_at_the_named_prices() {
     assert_eq!(report(&folder, &["bill.json"]), bill, "a saved bill keeps its prices");
     assert_eq!(report(&folder, &["bill.json", "--prices", "db1.json"]), bill);
     let (_, table, _) = run(folder.path(), &["report", "bill.json", "--top", "1"], "");
+    assert!(bill["findings"][0]["saving_ns"].as_f64() <= bill["calls"][0]["cpu_ns"].as_f64());
+    assert!(table.contains("ms in calls. The high end includes the code"), "{table}");
     assert!(
         table.contains("the prices of db1, in db1.json") && !table.contains("  write"),
         "{table}"
@@ -124,10 +126,12 @@ fn standard_input_and_other_commands_take_the_same_text() {
 fn bad_input_is_named_and_prints_nothing() {
     let (folder, vmstat, strace) = (folder(), input("vmstat.txt"), input("strace-new-total.txt"));
     fs::write(folder.path().join("two"), fs::read_to_string(&strace).unwrap().repeat(2)).unwrap();
+    fs::create_dir(folder.path().join("empty")).unwrap();
     fs::File::create(folder.path().join("huge")).unwrap().set_len(1 << 32).unwrap();
     for (args, cause) in [
         (&["report", "db1.json", "missing"][..], "cannot read \"missing\": No such file"),
-        (&["report", "."], "it is a directory"),
+        (&["report", "empty"], "\"empty\" holds no price list"),
+        (&["explain", "."], "it is a directory, where one record is needed"),
         (&["report", "-"], "cannot read standard input: it is empty"),
         (&["report", "huge"], "larger than the limit of 64 MiB"),
         (&["report", "-", "--prices", "-"], "only once"),
@@ -161,4 +165,26 @@ fn several_records_make_one_document_in_each_file() {
     let (status, out, err) =
         run(folder.path(), &["report", &strace, "db1.json", "-o", "a.svg"], "");
     assert!(status == 2 && out.is_empty() && err.contains("no format for a price list"), "{err}");
+}
+
+#[test]
+fn a_folder_stands_for_its_records_and_not_for_what_was_made_of_them() {
+    let folder = folder();
+    let db2 = fs::read_to_string(folder.path().join("db1.json")).unwrap().replace("db1", "db2");
+    fs::write(folder.path().join("db2.json"), db2).unwrap();
+    let exports = ["a.html", "a.bmf.json", "a.gab.json", "a.gbench.json"].map(|it| ["-o", it]);
+    let named = report(&folder, &[&["db1.json", "db2.json"][..], &exports.concat()].concat());
+    let (status, _, err) = run(folder.path(), &["compare", ".", "-o", "compared.json"], "");
+    assert!(status == 0 && err.contains("passed over \"./a.bmf.json\" and 3 more"), "{err}");
+    assert_eq!(named.as_array().unwrap().len(), 2);
+    assert_eq!(report(&folder, &["."]), named);
+}
+
+#[test]
+fn a_folder_without_records_stands_for_other_tools_output() {
+    for (file, sample) in [("a.txt", "lat-ctx.txt"), ("a.gbench.json", "gbench-bare-nan.json")] {
+        let folder = tempfile::tempdir().unwrap();
+        fs::copy(input(sample), folder.path().join(file)).unwrap();
+        assert_eq!(report(&folder, &["."])["source"]["file"], format!("./{file}"));
+    }
 }

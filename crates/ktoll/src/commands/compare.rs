@@ -1,12 +1,10 @@
 //! `ktoll compare`: hosts, kernels or versions of a program, side by side.
 
-mod folder;
-
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::ValueHint;
 use ktoll_advice::compare::{Comparer, Place};
 use ktoll_formats::{Kind, gate_failures};
@@ -47,7 +45,7 @@ pub struct Args {
     fail_above: Option<f64>,
 
     /// How many calls, outliers and values of a fact the table lists
-    #[arg(long, value_name = "N|all", value_parser = super::profile::rows, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N|all", value_parser = super::rows, allow_negative_numbers = true)]
     top: Option<NonZeroUsize>,
 
     #[command(flatten)]
@@ -65,13 +63,13 @@ fn share(text: &str) -> Result<f64> {
 }
 
 /// Where a record was read from.
-struct Origin {
+struct Whence {
     input: usize,
     path: String,
     file: String,
 }
 
-impl Origin {
+impl Whence {
     fn place(&self) -> Place<'_> {
         Place { input: self.input, path: &self.path, file: &self.file }
     }
@@ -79,8 +77,7 @@ impl Origin {
 
 pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
     let paths: Vec<&Path> = [&args.old].into_iter().chain(&args.new).map(|it| &**it).collect();
-    let from_stdin = paths.iter().copied().chain(args.prices.path()).filter(|path| *path == "-");
-    ensure!(from_stdin.count() < 2, "standard input can be read only once");
+    input::check_stdin(paths.iter().copied().chain(args.prices.path()))?;
     let output = Output::prepare(args.output, Stream::Stdout, Kind::Comparison)?.top(args.top);
     let (comparer, host) = read(&paths, Appraiser::prepare(&args.prices)?)?;
     let comparison = comparer.finish(args.fail_above)?;
@@ -101,33 +98,25 @@ pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
 fn read(paths: &[&Path], mut appraiser: Appraiser) -> Result<(Comparer, Host)> {
     let (mut comparer, mut host) = (Comparer::default(), None);
     // Only these may need prices. Price lists go in at once, so that a fleet is never all in memory.
-    let (mut origins, mut waiting) = (Vec::new(), Vec::new());
+    let (mut whences, mut waiting) = (Vec::new(), Vec::new());
     for (input, &path) in paths.iter().enumerate() {
-        let (is_folder, mut found) = (path != "-" && path.is_dir(), 0);
-        for file in if is_folder { folder::files(path)? } else { vec![path.to_owned()] } {
-            for record in input::records(&file)? {
-                // An earlier result may have been saved beside its inputs.
-                if is_folder && record.comparison().is_some() {
-                    continue;
-                }
-                found += 1;
-                host.get_or_insert_with(|| record.host.clone());
-                let doubts = record.warnings.iter().filter(|it| is_about_the_text(&record, it));
-                doubts.for_each(|warning| complain("warning", &warning.to_string()));
-                let origin = Origin { input, path: name(path), file: name(&file) };
-                if record.profile().is_some() || record.activity().is_some() {
-                    origins.push(origin);
-                    waiting.push(record);
-                } else {
-                    comparer.add(origin.place(), &record)?;
-                }
+        input::each(path, |file, record| {
+            host.get_or_insert_with(|| record.host.clone());
+            let doubts = record.warnings.iter().filter(|it| is_about_the_text(&record, it));
+            doubts.for_each(|warning| complain("warning", &warning.to_string()));
+            let whence = Whence { input, path: input::label(path), file: input::label(file) };
+            if record.profile().is_some() || record.activity().is_some() {
+                whences.push(whence);
+                waiting.push(record);
+            } else {
+                comparer.add(whence.place(), &record)?;
             }
-        }
-        ensure!(found > 0, "{} holds no record to compare", input::name(path));
+            Ok(())
+        })?;
     }
     appraiser.price_all(&mut waiting)?;
-    for (origin, record) in origins.iter().zip(waiting) {
-        comparer.add(origin.place(), &record)?;
+    for (whence, record) in whences.iter().zip(waiting) {
+        comparer.add(whence.place(), &record)?;
     }
     Ok((comparer, host.unwrap_or_default()))
 }
@@ -135,8 +124,4 @@ fn read(paths: &[&Path], mut appraiser: Appraiser) -> Result<(Comparer, Host)> {
 /// Such a warning has a line to look at. The others become notes, which a fleet's hosts share.
 fn is_about_the_text(record: &Record, warning: &Warning) -> bool {
     record.source.is_some() || warning.warning == "cut-off"
-}
-
-fn name(path: &Path) -> String {
-    if path == "-" { input::name(path) } else { path.display().to_string() }
 }

@@ -10,6 +10,7 @@ mod report;
 mod run;
 mod watch;
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -56,4 +57,12 @@ impl Command {
 
 pub fn time_span(text: &str) -> Result<Duration> {
     humantime::parse_duration(text).context("expected a time with its unit, such as 500ms or 3s")
+}
+
+/// The value of `--top`.
+fn rows(text: &str) -> Result<NonZeroUsize> {
+    match text {
+        "all" => Ok(NonZeroUsize::MAX),
+        _ => text.parse().ok().context("expected a whole number from 1 up, or 'all'"),
+    }
 }

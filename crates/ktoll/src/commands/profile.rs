@@ -66,7 +66,7 @@ pub struct Args {
     no_stacks: bool,
 
     /// How many rows each list of the table shows
-    #[arg(long, value_name = "N|all", value_parser = rows, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N|all", value_parser = super::rows, allow_negative_numbers = true)]
     top: Option<NonZeroUsize>,
 
     #[command(flatten)]
@@ -172,11 +172,4 @@ fn duration(text: &str) -> Result<Duration> {
     ensure!(!duration.is_zero(), "the duration must be more than 0");
     ensure!(duration <= LONGEST_DURATION, "the duration must be at most 365 days");
     Ok(duration)
-}
-
-pub(super) fn rows(text: &str) -> Result<NonZeroUsize> {
-    match text {
-        "all" => Ok(NonZeroUsize::MAX),
-        _ => text.parse().ok().context("expected a whole number from 1 up, or 'all'"),
-    }
 }

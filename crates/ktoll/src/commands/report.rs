@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::ValueHint;
 
 use crate::appraiser::{Appraiser, PriceArgs};
@@ -17,7 +17,7 @@ lat_ctx and lat_syscall, and tsuna/contextswitch, also inside a mail, a ticket o
 Examples:
   ktoll report host.json                        A saved record, as a table
   ktoll report host.json bill.json -o all.html  One page to share, with charts
-  ktoll report fleet/*.json -o fleet.html       A heat map of many hosts, with its outliers
+  ktoll report fleet/ -o fleet.html             A heat map of many hosts, with its outliers
   ktoll report host.json --format markdown      For a pull request or a ticket
   ktoll report strace.txt                       A bill and findings, at this machine's prices
   ktoll report strace.txt --prices db1.json     At the prices of the host that it ran on
@@ -27,15 +27,15 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// Records or other tools' output; - is standard input
-    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::FilePath)]
+    /// Records or other tools' output, or folders of them; - is standard input
+    #[arg(value_name = "FILE", required = true, value_hint = ValueHint::AnyPath)]
     files: Vec<PathBuf>,
 
     #[command(flatten)]
     prices: PriceArgs,
 
     /// How many rows each list of a table or of Markdown shows
-    #[arg(long, value_name = "N|all", value_parser = super::profile::rows, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N|all", value_parser = super::rows, allow_negative_numbers = true)]
     top: Option<NonZeroUsize>,
 
     #[command(flatten)]
@@ -43,12 +43,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<u8> {
-    let paths = args.files.iter().map(PathBuf::as_path).chain(args.prices.path());
-    ensure!(paths.filter(|path| *path == "-").count() < 2, "standard input can be read only once");
+    input::check_stdin(args.files.iter().map(PathBuf::as_path).chain(args.prices.path()))?;
     let mut appraiser = Appraiser::prepare(&args.prices)?;
     let mut records = Vec::new();
     for path in &args.files {
-        records.extend(input::records(path)?);
+        input::each(path, |_, record| {
+            records.push(record);
+            Ok(())
+        })?;
     }
     // Checked before anything is measured or printed.
     let output = Output::prepare_for(args.output, Stream::Stdout, &records)?.top(args.top);
