@@ -1,10 +1,12 @@
 //! Whether the shim can work on this host, for this process.
 #![allow(unsafe_code)]
 
-use std::{env, fs, io};
+use std::env;
+use std::fs::File;
+use std::io::{self, Read, Write};
 
 use ktoll_preload::protocol::LANE_BYTES;
-use rustix::process::{Resource, getrlimit};
+use rustix::process::{Resource, geteuid, getrlimit};
 
 use crate::arch;
 
@@ -42,12 +44,19 @@ pub fn check() -> Result<u32, Unavailable> {
     if !arch::has_shim(env::consts::ARCH) {
         return Err(Unavailable::new("this architecture has no syscall user dispatch", KERNEL));
     }
-    let status = fs::read("/proc/self/status")
-        .map_err(|error| Unavailable::failed("reading /proc/self/status", &error))?;
-    let filters = String::from_utf8_lossy(&status)
-        .lines()
-        .find_map(|line| line.strip_prefix("Seccomp_filters:")?.trim().parse().ok())
-        .unwrap_or(0);
+    let status =
+        read_status().map_err(|error| Unavailable::failed("reading /proc/self/status", &error))?;
+    let field = |name, radix| {
+        let value = status.lines().find_map(|line| line.strip_prefix(name));
+        value.and_then(|value| u64::from_str_radix(value.trim(), radix).ok()).unwrap_or(0)
+    };
+    // A program with fewer capabilities than the keeper cannot open the shim's path. Only root's
+    // programs get theirs back as they start.
+    if field("CapPrm:", 16) != 0 && !geteuid().is_root() {
+        let reason = "ktoll has capabilities that the command may lack";
+        return Err(Unavailable::new(reason, "use a ktoll that has none, or run it as root"));
+    }
+    let filters = field("Seccomp_filters:", 10) as u32;
     if filters > 0 && !survives_the_calls() {
         let remedy = "allow prctl, memfd_create and Unix sockets in the seccomp profile";
         return Err(Unavailable::new(
@@ -63,6 +72,13 @@ pub fn check() -> Result<u32, Unavailable> {
         return Err(Unavailable::new("this kernel has no syscall user dispatch", KERNEL));
     }
     Ok(filters)
+}
+
+fn read_status() -> io::Result<String> {
+    // The file states no size, so an empty buffer would grow by many small reads.
+    let mut bytes = Vec::with_capacity(4096);
+    File::open("/proc/self/status")?.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn has_dispatch() -> bool {
@@ -99,7 +115,7 @@ fn survives_the_calls() -> bool {
                     || !refused.contains(&*libc::__errno_location())
             };
             if { calls }.all(is_allowed) && has_dispatch() {
-                let _ = io::Write::write(&mut writer, &[0]);
+                let _ = writer.write(&[0]);
             }
             libc::_exit(0);
         }
@@ -107,7 +123,7 @@ fn survives_the_calls() -> bool {
     };
     drop(writer);
     // The status would be lost where SIGCHLD is ignored.
-    let survived = io::Read::read_exact(&mut reader, &mut [0]).is_ok();
+    let survived = reader.read_exact(&mut [0]).is_ok();
     if child > 0 {
         // SAFETY: a null status is allowed.
         unsafe { libc::waitpid(child, std::ptr::null_mut(), 0) };
