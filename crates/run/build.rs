@@ -9,6 +9,7 @@ use std::process::Command;
 use std::{env, fs};
 
 const SOURCE: &str = "../preload/src";
+const LAYOUT: &str = "shim.ld";
 
 const FLAGS: &[&str] = &[
     "--edition=2024",
@@ -26,25 +27,27 @@ const FLAGS: &[&str] = &[
     // It names no C library, so it loads beside any glibc or musl.
     "-Ctarget-feature=-crt-static",
     "-Clink-arg=-nostdlib",
-    // Every program that a command starts pays for each mapping.
+    // Every program that loads the shim would pay for the mapping.
     "-Crelro-level=off",
-    "-Clink-arg=-Wl,-z,noseparate-code",
     // Binding later would run the loader while the tripwire is armed.
     "-Clink-arg=-Wl,-z,now,-Bsymbolic",
 ];
 
 fn main() {
     println!("cargo::rerun-if-changed={SOURCE}");
+    println!("cargo::rerun-if-changed={LAYOUT}");
     let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
     let shim = PathBuf::from(variable("OUT_DIR")).join("shim.so");
     if !arch::has_shim(&variable("CARGO_CFG_TARGET_ARCH").to_string_lossy()) {
         return fs::write(shim, []).expect("OUT_DIR is writable");
     }
-    let mut rustc = Command::new(variable("RUSTC"));
-    rustc.args(FLAGS).arg("--target").arg(variable("TARGET")).arg("-o").arg(shim);
-    if let Ok(linker) = env::var("RUSTC_LINKER") {
-        rustc.arg(format!("-Clinker={linker}"));
-    }
-    let status = rustc.arg(format!("{SOURCE}/lib.rs")).status().expect("rustc starts");
-    assert!(status.success(), "cannot compile the shim: {status}");
+    let compile = |layout: Option<&str>| {
+        let mut rustc = Command::new(variable("RUSTC"));
+        rustc.args(FLAGS).arg("--target").arg(variable("TARGET")).arg("-o").arg(&shim);
+        rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+        rustc.args(layout.map(|script| format!("-Clink-arg=-T{script}")));
+        rustc.arg(format!("{SOURCE}/lib.rs")).status().expect("rustc starts").success()
+    };
+    // The layout only saves time, and some linkers cannot read it.
+    assert!(compile(Some(LAYOUT)) || compile(None), "cannot compile the shim");
 }

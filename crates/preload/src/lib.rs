@@ -6,6 +6,7 @@
 #![no_std]
 
 mod arch;
+mod elf;
 pub mod program;
 pub mod protocol;
 #[cfg(target_arch = "x86_64")]

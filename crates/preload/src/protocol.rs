@@ -45,6 +45,8 @@ pub struct Config {
     pub filters: u32,
     /// Not zero for write-behind.
     pub writes: u64,
+    /// A time stamp, in seconds, that no change to a file during the run can get.
+    pub settled_before: u64,
 }
 
 impl Config {
@@ -62,6 +64,7 @@ impl Config {
         gid: 0,
         filters: 0,
         writes: 0,
+        settled_before: 0,
     };
 }
 
@@ -120,6 +123,8 @@ pub struct Board {
     pub lanes: AtomicU32,
     /// For each [`Reason`], the first program that it applied to.
     pub notes: [Note; Reason::ALL.len()],
+    /// Fingerprints of programs that are known to be able to load the shim.
+    pub programs: [AtomicU64; 256],
 }
 
 /// A program's name, padded with NUL.

@@ -15,7 +15,7 @@ mod tests {
     #[test]
     fn the_settings_have_one_place_and_no_padding() {
         assert_eq!(memchr::memmem::find_iter(SHIM, &Config::MARK).count(), 1);
-        assert_eq!(size_of::<Config>(), 16 + 40 + 40 + 16 + 16 + 4 * 4 + 8);
+        assert_eq!(size_of::<Config>(), 16 + 40 + 40 + 16 + 16 + 4 * 4 + 2 * 8);
     }
 
     #[test]
@@ -27,14 +27,14 @@ mod tests {
                 buffer.iter_mut().zip(rest).for_each(|(to, from)| *to = *from);
             })
         };
-        assert!(matches!(classify(&program), Format::Loadable));
+        assert!(matches!(classify(&program), Format::Loadable(_)));
         for length in [4, 20, 64, 200] {
             assert!(matches!(classify(&program[..length]), Format::Unloadable(_)), "{length}");
         }
         let mut damaged = program;
         for at in 4..1024 {
             let byte = std::mem::replace(&mut damaged[at], 0xff);
-            assert!(matches!(classify(&damaged), Format::Loadable | Format::Unloadable(_)));
+            assert!(matches!(classify(&damaged), Format::Loadable(_) | Format::Unloadable(_)));
             damaged[at] = byte;
         }
     }

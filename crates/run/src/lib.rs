@@ -7,6 +7,7 @@ mod arch;
 mod host;
 mod image;
 mod keeper;
+mod program;
 mod report;
 mod shared;
 
@@ -14,15 +15,19 @@ use std::ffi::OsString;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::time::UNIX_EPOCH;
 use std::{env, io};
 
 use ktoll_preload::protocol::{Board, Config, ends_in_a_shim};
 
 pub use self::host::{Unavailable, check_host};
-pub use self::image::can_load_shim;
 use self::keeper::Keeper;
+pub use self::program::can_load_shim;
 pub use self::report::{Aside, Failure, Merged, Report};
 use self::shared::Shared;
+
+/// FAT rounds its time stamps down by up to 2 s, and the kernel's clock for them lags a little.
+const COARSEST_STAMP_SECONDS: u64 = 3;
 
 /// The shim and its keeper, for one command. Dropping it lets the keeper finish on its own.
 pub struct Session {
@@ -45,6 +50,7 @@ impl Session {
         let keeper = Keeper::start(&board, &[&shim_file, &board_file])?;
         let path = |file: &OwnedFd| format!("/proc/{}/fd/{}", keeper.pid(), file.as_raw_fd());
         let shim = path(&shim_file);
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default();
         let config = Config {
             shim: padded(shim.as_bytes()),
             board: padded(path(&board_file).as_bytes()),
@@ -54,6 +60,7 @@ impl Session {
             gid: rustix::process::getegid().as_raw(),
             filters,
             writes: writes.into(),
+            settled_before: now.as_secs().saturating_sub(COARSEST_STAMP_SECONDS),
             ..Config::BLANK
         };
         image::write(shim_file, shim.as_ref(), config)?;
@@ -62,7 +69,7 @@ impl Session {
 
     /// The `LD_PRELOAD` to start `program` with, unless it must run as it is.
     pub fn preload_for(&self, program: &Path) -> Option<OsString> {
-        if let Err(reason) = image::inspect(program).and_then(|()| image::check_environment()) {
+        if let Err(reason) = program::inspect(program).and_then(|()| program::check_environment()) {
             reason.inspect(|&reason| self.board.note(reason, program.as_os_str().as_bytes()));
             return None;
         }

@@ -2,11 +2,13 @@
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
 
+use assert_cmd::prelude::*;
 use seccompiler::SeccompAction;
 
 use crate::harness::{Folder, Ran, build, same, same_after, shell, steps};
-use crate::support::{self, KTOLL};
+use crate::support::{self, KTOLL, Unprivileged};
 
 const COPY: &str = "copy:0:1:5000";
 
@@ -70,6 +72,59 @@ fn a_32_bit_program() {
 #[test]
 fn a_program_with_a_sanitizer() {
     leaves_alone(&build("bytes-asan", "bytes", "cc -fsanitize=address"), "sanitizer");
+}
+
+#[test]
+fn a_program_with_a_sanitizer_and_many_libraries() {
+    let library = build("other.so", "other_preload", "cc -shared -fPIC -ldl");
+    let libraries = Vec::from_iter((0..50).map(|number| {
+        let copy = format!("{library}.{number}");
+        fs::copy(&library, &copy).unwrap();
+        copy
+    }));
+    let flags = format!("cc -fsanitize=address -Wl,--no-as-needed {}", libraries.join(" "));
+    leaves_alone(&build("bytes-asan-many", "bytes", &flags), "sanitizer");
+}
+
+#[test]
+fn the_program_that_a_search_finds_is_the_one_that_is_checked() {
+    // Others may execute the first, but its owner may not.
+    let home = Unprivileged::new();
+    let (served, sanitized) =
+        (build("bytes", "bytes", "cc"), build("bytes-asan", "bytes", "cc -fsanitize=address"));
+    let programs = home.path().display();
+    for (from, name) in [(served, "served"), (sanitized, "sanitized")] {
+        Command::new("install").args([from, format!("{programs}/{name}")]).assert().success();
+    }
+    let script = "mkdir a b; install -m 655 served a/it; install sanitized b/it; env PATH=a:b it";
+    let ran = Ran::of(&mut home.ktoll(&["run", "dash", "-ec", script]));
+    assert_eq!((ran.status, &*ran.stderr), (0, ""));
+    ran.stood_aside("sanitizer");
+}
+
+#[test]
+fn a_program_that_is_replaced_is_checked_again() {
+    let served = build("bytes", "bytes", "cc");
+    let sanitized = build("bytes-asan", "bytes", "cc -fsanitize=address");
+    // The pause makes the first old enough to be remembered by the inner run.
+    let inner = format!("./it < f1; cat {sanitized} > it; ./it < f1");
+    let line = format!("cp {served} it; sleep 4; {KTOLL} run --writes dash -ec '{inner}'");
+    let ran = Ran::of(&mut Folder::new().command(&shell(&line))).buffered();
+    assert!(ran.status == 0 && ran.summary.contains("sanitizer"), "{ran:?}");
+}
+
+#[test]
+fn capabilities_that_a_program_could_lose() {
+    let home = Unprivileged::new();
+    let grant = if rustix::process::geteuid().is_root() {
+        "setpriv --reuid 65534 --inh-caps +kill --ambient-caps +kill"
+    } else {
+        "unshare --map-current-user --keep-caps"
+    };
+    let line = format!("{grant} {}/ktoll run setpriv --inh-caps -all cat", home.path().display());
+    let ran = Ran::of(&mut Folder::new().command(&shell(&line)));
+    assert_eq!((ran.status, &*ran.stderr), (0, ""));
+    ran.stood_aside("capabilities");
 }
 
 #[test]

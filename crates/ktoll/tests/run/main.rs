@@ -3,6 +3,7 @@
 
 mod aside;
 mod command_line;
+mod costs;
 mod deaths;
 mod harness;
 mod hazards;

@@ -30,7 +30,7 @@ pub(crate) mod number {
         SIGPROCMASK = 14, PREAD = 17, GETPID = 39, SOCKET = 41, CONNECT = 42, SENDMSG = 46,
         RECVMSG = 47, SHUTDOWN = 48, GETSOCKOPT = 55, FCNTL = 72, GETRESUID = 118, GETRESGID = 120,
         FSTATFS = 138, PRCTL = 157, FGETXATTR = 193, FUTEX = 202, OPENAT = 257, FSTATAT = 262,
-        TGSIGQUEUEINFO = 297, PRLIMIT = 302
+        FACCESSAT = 269, TGSIGQUEUEINFO = 297, PRLIMIT = 302
     }
     pub const UNSHARE: usize = 272;
     pub const SECCOMP: usize = 317;
@@ -48,7 +48,10 @@ pub(crate) struct Stat {
     pub mode: u32,
     owner_and_device: [u32; 5],
     pub size: u64,
-    rest: [u64; 11],
+    blocks_accessed_and_modified: [u64; 6],
+    /// The time of the last change, in seconds and nanoseconds.
+    pub changed: [u64; 2],
+    unused: [u64; 3],
 }
 
 /// The start of `ucontext_t`.

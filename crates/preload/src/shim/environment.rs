@@ -4,11 +4,11 @@
 //! program that starts in a way that no hook sees runs without the shim, and without complaint.
 
 use core::ffi::{CStr, c_char};
+use core::marker::PhantomData;
 use core::ptr;
 
-use super::sys::{self, Fd, Stat, call};
-use super::{board, config, episode};
-use crate::program::{self, Format, MOST_INTERPRETERS, until_nul};
+use super::{admission, board, config, episode};
+use crate::program::until_nul;
 use crate::protocol::{PRELOAD, Reason, ends_in_a_shim};
 
 /// A list of C strings that ends in null.
@@ -20,12 +20,27 @@ unsafe extern "C" {
 
 /// # Safety
 /// `list` must be null or a list that outlives the result.
-pub unsafe fn entries<'a>(list: List) -> impl Iterator<Item = &'a [u8]> {
+pub unsafe fn entries<'a>(list: List) -> impl Iterator<Item = Entry<'a>> {
     // SAFETY: it stops at the null that ends the list.
     (0..).map_while(move |index| unsafe {
         let entry = if list.is_null() { ptr::null() } else { *list.add(index) };
-        (!entry.is_null()).then(|| CStr::from_ptr(entry).to_bytes())
+        (!entry.is_null()).then_some(Entry(entry, PhantomData))
     })
+}
+
+/// A string of a list. Most are never measured, as their first byte rules them out.
+#[derive(Clone, Copy)]
+pub struct Entry<'a>(*const c_char, PhantomData<&'a CStr>);
+
+impl<'a> Entry<'a> {
+    /// What follows `name`, which ends in an equals sign.
+    pub fn value(self, name: &[u8]) -> Option<&'a [u8]> {
+        // SAFETY: `entries` makes it from a C string, which the caller of that vouches for.
+        let text = unsafe {
+            (name.first() == Some(&(*self.0 as u8))).then(|| CStr::from_ptr(self.0).to_bytes())
+        };
+        text?.strip_prefix(name)
+    }
 }
 
 /// Gives `LD_PRELOAD` back the value that it had. Says whether it named the shim.
@@ -35,11 +50,13 @@ pub fn forget_shim() -> bool {
     // only shorten them.
     unsafe {
         let list = environ.cast_mut();
-        let is_ours = |entry: &[u8]| entry.starts_with(PRELOAD) && entry.ends_with(shim);
-        let Some((index, entry)) = entries(list).enumerate().find(|it| is_ours(it.1)) else {
+        let ours = |(index, entry): (usize, Entry)| {
+            entry.value(PRELOAD).filter(|value| value.ends_with(shim)).map(|it| (index, it.len()))
+        };
+        let Some((index, value_bytes)) = entries(list).enumerate().find_map(ours) else {
             return false;
         };
-        let (text, length) = ((*list.add(index)).cast_mut(), entry.len());
+        let (text, length) = ((*list.add(index)).cast_mut(), PRELOAD.len() + value_bytes);
         let mut kept = length - shim.len() - 1;
         if kept < PRELOAD.len() {
             kept = 0;
@@ -73,17 +90,16 @@ impl<const N: usize> Copy<N> {
     pub unsafe fn prepare(&mut self, program: &[u8], original: List) -> Option<List> {
         episode::end();
         let board = board()?;
-        // SAFETY: the caller vouches for the list.
-        let checked = loadable(program).and_then(|()| unsafe { self.fill(original) });
-        if !board.announce_start() {
-            return None;
-        }
-        let Err(reason) = checked.and_then(|()| in_reach()) else {
-            return Some(self.list.as_ptr());
+        let refuse = |reason: Option<Reason>| {
+            reason.inspect(|&reason| board.note(reason, until_nul(program)));
         };
-        reason.inspect(|&reason| board.note(reason, until_nul(program)));
-        board.end_start();
-        None
+        admission::check_program(board, program).map_err(refuse).ok()?;
+        // SAFETY: the caller vouches for the list.
+        unsafe { self.fill(original) }.map_err(refuse).ok()?;
+        // The path is worth checking only once the keeper is bound to keep it.
+        board.announce_start().then_some(())?;
+        admission::check_reach().map_err(refuse).inspect_err(|()| board.end_start()).ok()?;
+        Some(self.list.as_ptr())
     }
 
     /// The shim goes last, so the program's own preloads see every call as before.
@@ -92,20 +108,20 @@ impl<const N: usize> Copy<N> {
         let (mut count, mut theirs) = (0, None);
         // SAFETY: the caller vouches for the list.
         for entry in unsafe { entries(original) } {
-            if let Some(list) = entry.strip_prefix(PRELOAD) {
+            if let Some(list) = entry.value(PRELOAD) {
                 if ends_in_a_shim(list) {
                     return Err(None);
                 }
-                theirs.replace((count, entry)).map_or(Ok(()), |_| Err(UNFIT))?;
-            } else if entry.starts_with(b"LD_TRACE_LOADED_OBJECTS=") {
+                theirs.replace((count, list)).map_or(Ok(()), |_| Err(UNFIT))?;
+            } else if entry.value(b"LD_TRACE_LOADED_OBJECTS=").is_some() {
                 return Err(UNFIT);
             }
-            *self.list.get_mut(count).ok_or(UNFIT)? = entry.as_ptr().cast();
+            *self.list.get_mut(count).ok_or(UNFIT)? = entry.0;
             count += 1;
         }
-        let (place, start, colon): (_, _, &[u8]) =
-            theirs.map_or((count, PRELOAD, b""), |(place, entry)| (place, entry, b":"));
-        join(&mut self.preload, &[start, colon, until_nul(&config().shim)]).ok_or(UNFIT)?;
+        let (place, list, colon): (_, &[u8], &[u8]) =
+            theirs.map_or((count, b"", b""), |(place, list)| (place, list, b":"));
+        join(&mut self.preload, &[PRELOAD, list, colon, until_nul(&config().shim)]).ok_or(UNFIT)?;
         *self.list.get_mut(place).ok_or(UNFIT)? = self.preload.as_ptr().cast();
         *self.list.get_mut(count.max(place + 1)).ok_or(UNFIT)? = ptr::null();
         Ok(())
@@ -124,48 +140,4 @@ pub fn join(buffer: &mut [u8], parts: &[&[u8]]) -> Option<()> {
         *slots.next()? = byte;
     }
     Some(())
-}
-
-/// Whether the next program will be able to open the shim's path.
-fn in_reach() -> Result<(), Option<Reason>> {
-    let ids = |number| {
-        let mut ids = [u32::MAX; 3];
-        // SAFETY: each pointer is to an id.
-        unsafe { call!(number, &raw mut ids[0], &raw mut ids[1], &raw mut ids[2]) };
-        ids
-    };
-    let config = config();
-    let is_same = ids(sys::GETRESUID) == [config.uid; 3]
-        && ids(sys::GETRESGID) == [config.gid; 3]
-        && Stat::at(&config.shim).is_some_and(|stat| stat.identity == config.identity);
-    if is_same { Ok(()) } else { Err(Some(Reason::OutOfReach)) }
-}
-
-/// Gives no reason for a file that will not start anyway.
-fn loadable(program: &[u8]) -> Result<(), Option<Reason>> {
-    let mut format = format_of(program);
-    for _ in 0..=MOST_INTERPRETERS {
-        format = match &format {
-            Format::Script(interpreter) => format_of(interpreter),
-            Format::Loadable => return Ok(()),
-            Format::Unloadable(reason) => return Err(Some(*reason)),
-            Format::Unknown => break,
-        };
-    }
-    Err(None)
-}
-
-fn format_of(path: &[u8]) -> Format {
-    const SETUID_OR_SETGID: u32 = 0o6000;
-    // Opening anything else could block, or have effects.
-    let Some(stat) = Stat::at(path).filter(Stat::is_regular) else { return Format::Unknown };
-    let Some(file) = Fd::open(path, sys::O_RDONLY) else {
-        return Format::Unloadable(Reason::Foreign);
-    };
-    // SAFETY: the name is a C string, and with a size of 0 nothing is written.
-    let capabilities = unsafe { call!(sys::FGETXATTR, file.0, c"security.capability".as_ptr()) };
-    if stat.mode & SETUID_OR_SETGID != 0 || capabilities > 0 {
-        return Format::Unloadable(Reason::Privileged);
-    }
-    program::classify(|offset, buffer| file.read_at(offset, buffer))
 }

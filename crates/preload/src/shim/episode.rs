@@ -15,6 +15,7 @@ struct Episode {
     is_explained: bool,
 }
 
+#[cfg_attr(shim, unsafe(link_section = ".rarely_used"))]
 static EPISODE: Solo<Episode> = Solo::new(Episode {
     streams: [const { None }; MOST_STREAMS],
     pages: Pages::NONE,

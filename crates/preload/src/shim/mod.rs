@@ -6,6 +6,7 @@
 //! buffered. Any other system call or caught signal ends the episode, and leaves no trace of it.
 #![allow(unsafe_code)]
 
+mod admission;
 mod buffer;
 mod checks;
 mod environment;

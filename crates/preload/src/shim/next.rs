@@ -16,6 +16,7 @@ macro_rules! functions {
         /// One string, since each pointer in a table would cost every program a relocation.
         const NAMES: &str = concat!($(stringify!($name), " "),*);
         const COUNT: usize = [$(Function::$name),*].len();
+        const HASHES: [u32; COUNT] = [$(gnu_hash(stringify!($name).as_bytes())),*];
     };
 }
 
@@ -23,6 +24,13 @@ functions! {
     read __read_chk write writev pwrite pwrite64 fsync fdatasync close
     execve execvpe posix_spawn posix_spawnp system popen pclose
     wait4 waitpid waitid prctl syscall
+}
+
+const fn gnu_hash(name: &[u8]) -> u32 {
+    match name {
+        [] => 5381,
+        [start @ .., last] => gnu_hash(start).wrapping_mul(33).wrapping_add(*last as u32),
+    }
 }
 
 static ADDRESSES: [AtomicUsize; COUNT] = [const { AtomicUsize::new(0) }; COUNT];
@@ -38,12 +46,18 @@ pub(super) use next;
 
 #[inline(always)]
 pub fn address(function: Function) -> usize {
-    let slot = &ADDRESSES[function as usize];
-    // Another library's constructor can call a hook before the shim's has run.
-    if slot.load(Relaxed) == 0 {
-        resolve();
+    match ADDRESSES[function as usize].load(Relaxed) {
+        0 => early_address(function),
+        address => address,
     }
-    slot.load(Relaxed)
+}
+
+/// Another library's constructor can call a hook before the shim's has run.
+#[cold]
+#[inline(never)]
+fn early_address(function: Function) -> usize {
+    resolve();
+    ADDRESSES[function as usize].load(Relaxed)
 }
 
 #[repr(C)]
@@ -82,7 +96,6 @@ unsafe extern "C" {
     fn dl_iterate_phdr(visit: Visit, data: *mut c_void) -> c_int;
 }
 
-#[cold]
 pub fn resolve() {
     let mut is_past_the_shim = false;
     // SAFETY: `visit` takes the data for what it is.
@@ -107,9 +120,10 @@ unsafe extern "C" fn visit(object: &Object, _: usize, is_past_the_shim: *mut c_v
     // SAFETY: that segment is an array of tags and values.
     let entries = unsafe { slice::from_raw_parts(start(dynamic) as _, dynamic.bytes / 16) };
     let Some(tables) = Tables::of(object.base, entries) else { return 0 };
-    for (slot, name) in ADDRESSES.iter().zip(NAMES.as_bytes().split(|&byte| byte == b' ')) {
+    let names = NAMES.as_bytes().split(|&byte| byte == b' ').zip(HASHES);
+    for (slot, (name, hash)) in ADDRESSES.iter().zip(names) {
         // SAFETY: the tables are those of a loaded object, which the loader has used likewise.
-        let value = (slot.load(Relaxed) == 0).then(|| unsafe { tables.find(name) });
+        let value = (slot.load(Relaxed) == 0).then(|| unsafe { tables.find(name, hash) });
         if let Some(value) = value.flatten() {
             slot.store(object.base + value, Relaxed);
         }
@@ -144,11 +158,9 @@ impl Tables {
     }
 
     /// The value of the default version of a function.
-    unsafe fn find(&self, name: &[u8]) -> Option<usize> {
+    unsafe fn find(&self, name: &[u8], hash: u32) -> Option<usize> {
         const FUNCTION: u8 = 2;
         const OLD_VERSION: u16 = 0x8000;
-        let step = |hash: u32, &byte: &u8| hash.wrapping_mul(33).wrapping_add(byte.into());
-        let hash = name.iter().fold(5381, step);
         // SAFETY: every index comes from the tables, and a chain ends at an odd entry.
         unsafe {
             let [bucket_count, first, filter_words, _] = *self.hash.cast::<[u32; 4]>();

@@ -107,6 +107,13 @@ impl Drop for Fd {
     }
 }
 
+/// `path` must hold a NUL.
+pub fn may_execute(path: &[u8]) -> bool {
+    const X_OK: usize = 1;
+    // SAFETY: the path is only read.
+    unsafe { call!(FACCESSAT, AT_FDCWD, path.as_ptr(), X_OK) == 0 }
+}
+
 pub fn offset(fd: c_int) -> Option<u64> {
     const SEEK_CUR: usize = 1;
     // SAFETY: it takes no memory, and moves nothing.

@@ -23,6 +23,7 @@ static HELD: AtomicBool = AtomicBool::new(false);
 /// The program's own mask, which only a system call could change.
 static MASK: AtomicU64 = AtomicU64::new(0);
 /// The signals whose actions are replaced, and the program's actions for them.
+#[cfg_attr(shim, unsafe(link_section = ".rarely_used"))]
 static SAVED: Solo<(u64, [Action; 64])> = Solo::new((0, [Action::DEFAULT; 64]));
 
 #[repr(C)]

@@ -5,7 +5,7 @@ use core::ffi::{CStr, c_char, c_int, c_void};
 use super::wait;
 use crate::shim::environment::{self, Copy, List, entries, environ};
 use crate::shim::next::next;
-use crate::shim::sys::Stat;
+use crate::shim::sys::{self, Stat};
 use crate::shim::{Solo, board};
 
 type Path = *const c_char;
@@ -55,10 +55,10 @@ unsafe fn with_shim(name: Path, search: bool, list: List, start: &dyn Fn(List) -
 /// The file that `execvp` will run.
 fn find_in_path(name: &[u8], found: &mut [u8]) -> Option<()> {
     // SAFETY: the C library is about to read the same list.
-    let search = unsafe { entries(environ) }.find_map(|entry| entry.strip_prefix(b"PATH="));
+    let search = unsafe { entries(environ) }.find_map(|entry| entry.value(b"PATH="));
     for folder in search.unwrap_or(b"/bin:/usr/bin").split(|&byte| byte == b':') {
         environment::join(found, &[if folder.is_empty() { b"." } else { folder }, b"/", name])?;
-        if Stat::at(found).is_some_and(|stat| stat.is_regular() && stat.mode & 0o111 != 0) {
+        if sys::may_execute(found) && Stat::at(found).is_some_and(|stat| stat.is_regular()) {
             return Some(());
         }
     }
@@ -127,6 +127,7 @@ spawn!(posix_spawn searches false, posix_spawnp searches true);
 /// `system` and `popen` take no environment, so the process's own is exchanged while they run.
 fn with_shim_in_environ<T>(start: impl FnOnce() -> T) -> T {
     /// Not on the stack, in case a signal handler jumps out of the call.
+    #[cfg_attr(shim, unsafe(link_section = ".rarely_used"))]
     static COPY: Solo<Copy<512>> = Solo::new(Copy::EMPTY);
     let is_alone = || Stat::at(b"/proc/self/task\0").is_some_and(|tasks| tasks.links == 3);
     // SAFETY: there is one thread, and neither function may be called from a handler.

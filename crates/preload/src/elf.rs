@@ -1,0 +1,166 @@
+//! Reads as little of an ELF file as tells what it loads and calls, with no allocation.
+
+use crate::arch::{ELF_MACHINE, LOADERS};
+use crate::program::{Benefit, until_nul};
+use crate::protocol::Reason;
+
+const SEGMENT_BYTES: usize = 56;
+const MOST_SEGMENTS: usize = 24;
+const ENTRY_BYTES: usize = 16;
+const SYMBOL_BYTES: usize = 24;
+/// Bounds the work that a damaged file can cause.
+const MOST_ROWS: u64 = 4096;
+/// A program with more names than fit is large enough not to notice the shim.
+const MOST_NAME_BYTES: usize = 2048;
+
+const PT_LOAD: u64 = 1;
+const PT_DYNAMIC: u64 = 2;
+const PT_INTERP: u64 = 3;
+const DT_NEEDED: u64 = 1;
+const DT_STRTAB: u64 = 5;
+const DT_SYMTAB: u64 = 6;
+const DT_STRSZ: u64 = 10;
+/// The tables that linkers put after the symbols: hashes, strings and versions.
+const NEIGHBOURS: [u64; 4] = [4, 0x6fff_fef5, DT_STRTAB, 0x6fff_fff0];
+
+/// The C library calls its own functions directly, and so never a hook.
+const C_LIBRARY: [&[u8]; 4] = [b"libc.so", b"libc.musl-", b"libm.so", b"ld-linux-"];
+/// The hooks that can start a buffer, pass the shim on or wait for the keeper, and the ways to
+/// reach one by name. The other hooks matter only to a process that has had a buffer.
+const WAYS_IN: &[u8] = b"read __read_chk write execl execle execlp execv execve execvp execvpe \
+    posix_spawn posix_spawnp system popen pclose wait wait3 wait4 waitid waitpid \
+    dlopen dlmopen dlsym dlvsym";
+
+struct Elf<'a> {
+    read_at: &'a dyn Fn(u64, &mut [u8]),
+    segments: &'a [u8],
+}
+
+/// `head` is the start of the file, and `read_at` fills as much of a buffer as the file has.
+pub fn check(head: &[u8], read_at: &dyn Fn(u64, &mut [u8])) -> Result<Benefit, Reason> {
+    let is_native = number(head, 4, 1) == 2 && number(head, 18, 2) == ELF_MACHINE;
+    let mut table = [0; MOST_SEGMENTS * SEGMENT_BYTES];
+    let table = table.get_mut(..number(head, 56, 2) as usize * SEGMENT_BYTES);
+    let table = table.filter(|_| is_native).ok_or(Reason::Foreign)?;
+    read_at(number(head, 32, 8), table);
+    let elf = Elf { read_at, segments: table };
+
+    let mut text = [0; 256];
+    read_at(elf.of_kind(PT_INTERP).next().ok_or(Reason::Static)?.offset, &mut text);
+    if !LOADERS.iter().any(|loader| until_nul(&text).ends_with(loader)) {
+        return Err(Reason::Foreign);
+    }
+
+    let dynamic = elf.dynamic().ok_or(Reason::Static)?;
+    // A sanitizer's library is the first that is needed, and stops the program if it is not first.
+    if let Some(name) = dynamic.libraries[0] {
+        let name = dynamic.strings.checked_add(name).and_then(|address| elf.offset_of(address));
+        text = [0; 256];
+        read_at(name.ok_or(Reason::Foreign)?, &mut text);
+        if text.starts_with(b"libclang_rt.") || text.get(4..10) == Some(b"san.so") {
+            return Err(Reason::Sanitizer);
+        }
+    }
+    Ok(if elf.reaches_a_hook(&dynamic) == Some(false) { Benefit::None } else { Benefit::Possible })
+}
+
+struct Segment {
+    offset: u64,
+    address: u64,
+    bytes: u64,
+}
+
+/// What the dynamic section says.
+#[derive(Default)]
+struct Dynamic {
+    /// Where the first few libraries are named. With all in use, one is not of the C library.
+    libraries: [Option<u64>; 4],
+    strings: u64,
+    string_bytes: u64,
+    symbols: u64,
+    neighbours: [u64; NEIGHBOURS.len()],
+}
+
+impl Elf<'_> {
+    fn of_kind(&self, kind: u64) -> impl Iterator<Item = Segment> {
+        let rows = self.segments.chunks(SEGMENT_BYTES).filter(move |row| number(row, 0, 4) == kind);
+        rows.map(|row| Segment {
+            offset: number(row, 8, 8),
+            address: number(row, 16, 8),
+            bytes: number(row, 32, 8),
+        })
+    }
+
+    fn offset_of(&self, address: u64) -> Option<u64> {
+        self.of_kind(PT_LOAD).find_map(|segment| {
+            let within = address.checked_sub(segment.address)?;
+            segment.offset.checked_add(within).filter(|_| within < segment.bytes)
+        })
+    }
+
+    /// Whether `test` holds for any row of a table. What the file lacks reads as zero.
+    fn any_row(
+        &self,
+        (offset, bytes): (u64, u64),
+        row_bytes: usize,
+        test: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> bool {
+        const CHUNK_BYTES: usize = 2 * ENTRY_BYTES * SYMBOL_BYTES;
+        let bytes = bytes.min(MOST_ROWS * row_bytes as u64);
+        (0..bytes).step_by(CHUNK_BYTES).any(|done| {
+            let mut chunk = [0; CHUNK_BYTES];
+            let chunk = &mut chunk[..CHUNK_BYTES.min((bytes - done) as usize)];
+            (self.read_at)(offset.saturating_add(done), chunk);
+            chunk.chunks(row_bytes).any(&mut *test)
+        })
+    }
+
+    fn dynamic(&self) -> Option<Dynamic> {
+        let (segment, mut dynamic) = (self.of_kind(PT_DYNAMIC).next()?, Dynamic::default());
+        self.any_row((segment.offset, segment.bytes), ENTRY_BYTES, &mut |entry| {
+            let (tag, value) = (number(entry, 0, 8), number(entry, 8, 8));
+            match tag {
+                DT_NEEDED => {
+                    let free = dynamic.libraries.iter_mut().find(|slot| slot.is_none());
+                    free.into_iter().for_each(|slot| *slot = Some(value));
+                }
+                DT_STRTAB => dynamic.strings = value,
+                DT_STRSZ => dynamic.string_bytes = value,
+                DT_SYMTAB => dynamic.symbols = value,
+                _ => {}
+            }
+            if let Some(index) = NEIGHBOURS.iter().position(|&neighbour| neighbour == tag) {
+                dynamic.neighbours[index] = value;
+            }
+            tag == 0
+        });
+        Some(dynamic)
+    }
+
+    /// Gives nothing if it cannot tell.
+    #[inline(never)]
+    fn reaches_a_hook(&self, dynamic: &Dynamic) -> Option<bool> {
+        let mut names = [0; MOST_NAME_BYTES];
+        let names = names.get_mut(..dynamic.string_bytes as usize)?;
+        (self.read_at)(self.offset_of(dynamic.strings)?, names);
+        let name = |at: u64| until_nul(names.get(at as usize..).unwrap_or_default());
+        let is_c_library = |at| C_LIBRARY.iter().any(|start| name(at).starts_with(start));
+        let [libraries @ .., None] = dynamic.libraries else { return None };
+        if !libraries.into_iter().flatten().all(is_c_library) {
+            return None;
+        }
+        // Nothing states the size of the symbol table, but it ends before the next table starts.
+        let end = dynamic.neighbours.into_iter().filter(|&it| it > dynamic.symbols).min()?;
+        let symbols = (self.offset_of(dynamic.symbols)?, end - dynamic.symbols);
+        Some(self.any_row(symbols, SYMBOL_BYTES, &mut |symbol| {
+            let name = name(number(symbol, 0, 4));
+            WAYS_IN.split(|&byte| byte == b' ').any(|way| way == name)
+        }))
+    }
+}
+
+/// A little-endian field.
+fn number(bytes: &[u8], at: usize, size: usize) -> u64 {
+    let field = bytes.get(at..at + size).unwrap_or_default();
+    field.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}
