@@ -1,16 +1,16 @@
 //! Follows threads from stop to stop.
 
+mod outcome;
+mod roster;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ffi::{OsStr, c_int};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::c_int;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
 use std::process::ExitStatus;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use ktoll_probe::Role;
-use ktoll_record::Nanos;
 
 use super::call::{Call, Table};
 use super::clock::Clock;
@@ -18,11 +18,10 @@ use super::events::{Event, Events};
 use super::sampler::{Sampler, Site};
 use super::sys::{self, SYSCALL_STOP, SyscallStop};
 use super::task::{Executables, Process, Task};
-use super::{Tid, attach, privileges, registers};
+use super::{Tid, attach, registers};
 use crate::launch::Running;
 use crate::ledger::{Ledger, Serial};
-use crate::proc::{self, Stat, Status};
-use crate::traced::{Times, Traced};
+use crate::traced::Traced;
 use crate::watch::Watch;
 use crate::{Options, ProfileError};
 
@@ -30,7 +29,6 @@ use crate::{Options, ProfileError};
 const JOB_STOP_GRACE: Duration = Duration::from_millis(20);
 /// After a long call, this many more of its kind are timed exactly.
 const LONG_MEMORY: u8 = 32;
-const MOST_NOTES: usize = 8;
 
 pub struct Session {
     root: Tid,
@@ -209,136 +207,6 @@ impl Session {
         if let Some(sampler) = self.sampler.as_mut().filter(|_| call.shape.role != Role::Exec) {
             let site = Site { tid: task.tid, thread: task.serial, image: task.process.image.get() };
             sampler.offer(&site, &mut task.unsampled, (key, &tally), &mut self.ledger);
-        }
-    }
-
-    /// A thread that execs takes the id of its leader, which ends without being reaped.
-    fn take_over_leader(&mut self, leader: Tid, former: Tid) {
-        if former != leader
-            && let Some(mut task) = self.tasks.remove(&former)
-        {
-            self.finish(leader, false);
-            self.exiting.remove(&leader);
-            task.tid = leader;
-            task.stopwatch.rename(leader);
-            self.tasks.insert(leader, task);
-        }
-    }
-
-    fn on_exec(&mut self, task: &Task) {
-        let image = self.next_serial();
-        self.ledger.forget_image(task.process.image.replace(image));
-        task.process.descriptors.borrow_mut().forget(None);
-        self.introduce(task, true);
-        // A process that was denied its privileges may hide its executable too.
-        let path = Path::new(OsStr::from_bytes(&task.path));
-        let executable = proc::path(task.tid, "exe");
-        let program = if executable.exists() { &executable } else { path };
-        if let Some(privilege) = privileges::lost_by(program) {
-            self.note(format!(
-                "{path:?} {privilege}, but ran without its privileges because it was traced. \
-                 Run ktoll as root to keep them."
-            ));
-        }
-    }
-
-    /// Starts to follow a thread that the kernel has attached, unless it is known or gone.
-    fn discover(&mut self, tid: Tid) {
-        if !self.tasks.contains_key(&tid) && !self.exiting.contains(&tid) {
-            let status = Status::read(tid).filter(Status::is_traced_by_this_thread);
-            if let Some(pid) = status.and_then(|status| status.get("Tgid")) {
-                self.adopt(tid, pid);
-            }
-        }
-    }
-
-    fn adopt(&mut self, tid: Tid, pid: Tid) {
-        let serial = self.next_serial();
-        let process = self.processes.entry(pid).or_insert_with(|| {
-            Rc::new(Process { pid, serial, image: serial.into(), descriptors: Default::default() })
-        });
-        let task = Task::new(tid, serial, process.clone(), self.tasks.len(), self.clock.now_ns());
-        self.introduce(&task, task.process.serial == serial);
-        self.tasks.insert(tid, Box::new(task));
-    }
-
-    fn introduce(&mut self, task: &Task, new_program: bool) {
-        let executable = new_program.then(|| self.executables.of(task.tid)).flatten();
-        let name = Stat::read(task.tid).unwrap_or_default().name;
-        task.identify(&mut self.ledger, name, executable.unwrap_or_default());
-    }
-
-    fn finish(&mut self, tid: Tid, present: bool) {
-        if let Some(task) = self.tasks.remove(&tid) {
-            self.close(*task, present);
-        }
-    }
-
-    fn close(&mut self, task: Task, present: bool) {
-        let process = task.process.clone();
-        task.finish(present, &mut self.clock, &mut self.ledger);
-        // Only this copy and the map's are left once its last thread has gone.
-        if Rc::strong_count(&process) == 2 {
-            self.processes.remove(&process.pid);
-            self.ledger.forget_image(process.image.get());
-        }
-    }
-
-    fn next_serial(&mut self) -> Serial {
-        self.last_serial += 1;
-        self.last_serial
-    }
-
-    fn note(&mut self, note: String) {
-        if self.notes.len() < MOST_NOTES {
-            self.notes.insert(note);
-        }
-    }
-
-    fn into_traced(mut self, root_ended: bool) -> Traced {
-        let (started, started_ns) = self.started.unwrap_or((Instant::now(), self.clock.now_ns()));
-        let elapsed = Nanos::from(started.elapsed());
-        let mut notes = vec![
-            "ptrace changes how threads are scheduled, so involuntary switches, run-queue delay, \
-             migrations, instructions and cycles are left out. The eBPF tracer measures them."
-                .to_owned(),
-        ];
-        if !self.clock.has_schedstat() {
-            notes.push(
-                "This kernel has no /proc/PID/schedstat (CONFIG_SCHED_INFO), so the time of long \
-                 calls is all counted as waiting."
-                    .into(),
-            );
-        }
-        if !root_ended {
-            self.clock.run_out();
-        } else if let left @ 1.. = self.processes.len() {
-            let what = if left == 1 { "process was" } else { "processes were" };
-            notes.push(format!(
-                "{left} {what} still running at the end and left to run untraced. \
-                 Later calls are not counted."
-            ));
-        }
-        let mut still_waiting = Nanos(0.0);
-        while let Some((_, task)) = self.tasks.pop_first() {
-            if let Some(call) = &task.call {
-                let ns = call.spent.wait_ns + self.clock.since_resumed(&task.stopwatch);
-                still_waiting += Nanos(ns as f64);
-            }
-            self.close(*task, true);
-        }
-        let untraced = Nanos(((self.clock.now_ns() - started_ns) as f64).min(elapsed.0));
-        notes.extend(self.notes);
-        Traced {
-            ledger: self.ledger,
-            pid: Some(self.root),
-            elapsed,
-            times: Times::Estimated { untraced, still_waiting },
-            tracer_call: (self.calls > 0)
-                .then(|| Nanos((elapsed.0 - untraced.0) / self.calls as f64)),
-            lost: 0,
-            status: None,
-            notes,
         }
     }
 }
