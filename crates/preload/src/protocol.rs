@@ -76,7 +76,7 @@ pub mod message {
     pub const WRITE: u8 = b'w';
     /// Write the buffer out, and empty it.
     pub const FLUSH: u8 = b'f';
-    /// Answer once the lanes of all dead processes are closed.
+    /// Answer once the lanes of all dead processes are closed, and the others written out.
     pub const SWEEP: u8 = b's';
     /// The answer when that is done.
     pub const DONE: u8 = b'y';

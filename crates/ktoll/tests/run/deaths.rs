@@ -46,6 +46,16 @@ fn a_parent_goes_on_where_its_killed_child_stopped() {
 }
 
 #[test]
+fn a_parent_writes_after_all_that_its_stopped_child_wrote() {
+    let parent = format!(
+        "$pid = fork or exec @ARGV; waitpid $pid, {}; syswrite STDOUT, 'parent'; kill 9, $pid; wait",
+        libc::WUNTRACED
+    );
+    let child = steps(&format!("aim:{} write:1:3000:4 shoot", libc::SIGSTOP));
+    same(&[vec!["perl".into(), "-e".into(), parent], child].concat()).buffered();
+}
+
+#[test]
 fn a_kill_at_any_moment_leaves_each_accepted_record_once() {
     // Records this large keep the program waiting for a flush for much of its time.
     let whole = plain_output("write:1:30000:1000");

@@ -73,7 +73,9 @@ pub fn until_closed(listener: OwnedFd, line: &UnixStream, board: &Board) -> Repo
         }
         if !has_writer || flushed.elapsed() >= DELAY {
             flushed = Instant::now();
-            server.lanes().filter(|_| has_writer).for_each(OpenLane::flush);
+            if has_writer {
+                server.flush();
+            }
         }
     }
     board.closed.store(true, SeqCst);
@@ -87,6 +89,10 @@ pub fn until_closed(listener: OwnedFd, line: &UnixStream, board: &Board) -> Repo
 impl Server<'_> {
     fn lanes(&self) -> impl Iterator<Item = &OpenLane> {
         self.clients.iter().filter_map(|client| client.lane.as_ref())
+    }
+
+    fn flush(&self) {
+        self.lanes().filter(|lane| lane.writes).for_each(OpenLane::flush);
     }
 
     fn accept(&mut self, listener: &OwnedFd) {
@@ -115,6 +121,8 @@ impl Server<'_> {
         for client in Vec::from_iter(self.clients.extract_if(.., |client| client.has_ended())) {
             self.close(client);
         }
+        // The asker may have seen a process stop instead, or a whole group may be dying.
+        self.flush();
         for client in self.clients.iter_mut().filter(|client| client.is_waiting) {
             client.is_waiting = false;
             send(&client.socket, message::DONE, None);

@@ -1,4 +1,5 @@
-//! Keeps a parent from going on before the keeper has settled the files of a child that was killed.
+//! Keeps a parent from going on before the keeper has settled the files of a child that was killed
+//! or stopped.
 
 use core::ffi::{c_int, c_void};
 use core::sync::atomic::Ordering::SeqCst;
