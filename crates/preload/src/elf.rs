@@ -10,8 +10,11 @@ const ENTRY_BYTES: usize = 16;
 const SYMBOL_BYTES: usize = 24;
 /// Bounds the work that a damaged file can cause.
 const MOST_ROWS: u64 = 4096;
-/// A program with more names than fit is large enough not to notice the shim.
-const MOST_NAME_BYTES: usize = 2048;
+/// Whole rows of either kind.
+const CHUNK_BYTES: usize = 2 * ENTRY_BYTES * SYMBOL_BYTES;
+/// The rest of a page. A program with more names is large enough not to notice the shim.
+const MOST_NAME_BYTES: usize = 4096 - MOST_SEGMENTS * SEGMENT_BYTES - CHUNK_BYTES;
+const PATH_BYTES: usize = 256;
 
 const PT_LOAD: u64 = 1;
 const PT_DYNAMIC: u64 = 2;
@@ -31,37 +34,54 @@ const WAYS_IN: &[u8] = b"read __read_chk write execl execle execlp execv execve 
     posix_spawn posix_spawnp system popen pclose wait wait3 wait4 waitid waitpid \
     dlopen dlmopen dlsym dlvsym";
 
+/// Room to read one file into. It is too large for the stack of a program that starts another.
+pub struct Scratch {
+    segments: [u8; MOST_SEGMENTS * SEGMENT_BYTES],
+    chunk: [u8; CHUNK_BYTES],
+    names: [u8; MOST_NAME_BYTES],
+}
+
+impl Scratch {
+    /// All zero.
+    pub const EMPTY: Self = Self { segments: [0; _], chunk: [0; _], names: [0; _] };
+}
+
 struct Elf<'a> {
     read_at: &'a dyn Fn(u64, &mut [u8]),
     segments: &'a [u8],
 }
 
 /// `head` is the start of the file, and `read_at` fills as much of a buffer as the file has.
-pub fn check(head: &[u8], read_at: &dyn Fn(u64, &mut [u8])) -> Result<Benefit, Reason> {
+pub fn check(
+    head: &[u8],
+    read_at: &dyn Fn(u64, &mut [u8]),
+    Scratch { segments, chunk, names }: &mut Scratch,
+) -> Result<Benefit, Reason> {
     let is_native = number(head, 4, 1) == 2 && number(head, 18, 2) == ELF_MACHINE;
-    let mut table = [0; MOST_SEGMENTS * SEGMENT_BYTES];
-    let table = table.get_mut(..number(head, 56, 2) as usize * SEGMENT_BYTES);
-    let table = table.filter(|_| is_native).ok_or(Reason::Foreign)?;
-    read_at(number(head, 32, 8), table);
-    let elf = Elf { read_at, segments: table };
+    let segments = segments.get_mut(..number(head, 56, 2) as usize * SEGMENT_BYTES);
+    let segments = segments.filter(|_| is_native).ok_or(Reason::Foreign)?;
+    read_at(number(head, 32, 8), segments);
+    let elf = Elf { read_at, segments };
 
-    let mut text = [0; 256];
-    read_at(elf.of_kind(PT_INTERP).next().ok_or(Reason::Static)?.offset, &mut text);
-    if !LOADERS.iter().any(|loader| until_nul(&text).ends_with(loader)) {
+    let interpreter = elf.of_kind(PT_INTERP).next().ok_or(Reason::Static)?;
+    let loader = until_nul(elf.read(interpreter.offset, &mut names[..PATH_BYTES]));
+    if !LOADERS.iter().any(|end| loader.ends_with(end)) {
         return Err(Reason::Foreign);
     }
 
-    let dynamic = elf.dynamic().ok_or(Reason::Static)?;
+    let dynamic = elf.dynamic(chunk).ok_or(Reason::Static)?;
     // A sanitizer's library is the first that is needed, and stops the program if it is not first.
     if let Some(name) = dynamic.libraries[0] {
-        let name = dynamic.strings.checked_add(name).and_then(|address| elf.offset_of(address));
-        text = [0; 256];
-        read_at(name.ok_or(Reason::Foreign)?, &mut text);
-        if text.starts_with(b"libclang_rt.") || text.get(4..10) == Some(b"san.so") {
+        let offset = dynamic.strings.checked_add(name).and_then(|address| elf.offset_of(address));
+        let name = elf.read(offset.ok_or(Reason::Foreign)?, &mut names[..PATH_BYTES]);
+        if name.starts_with(b"libclang_rt.") || name.get(4..10) == Some(b"san.so") {
             return Err(Reason::Sanitizer);
         }
     }
-    Ok(if elf.reaches_a_hook(&dynamic) == Some(false) { Benefit::None } else { Benefit::Possible })
+    Ok(match elf.reaches_a_hook(&dynamic, chunk, names) {
+        Some(false) => Benefit::None,
+        Some(true) | None => Benefit::Possible,
+    })
 }
 
 struct Segment {
@@ -82,6 +102,13 @@ struct Dynamic {
 }
 
 impl Elf<'_> {
+    /// What the file lacks reads as zero.
+    fn read<'b>(&self, offset: u64, buffer: &'b mut [u8]) -> &'b [u8] {
+        buffer.fill(0);
+        (self.read_at)(offset, buffer);
+        buffer
+    }
+
     fn of_kind(&self, kind: u64) -> impl Iterator<Item = Segment> {
         let rows = self.segments.chunks(SEGMENT_BYTES).filter(move |row| number(row, 0, 4) == kind);
         rows.map(|row| Segment {
@@ -98,26 +125,24 @@ impl Elf<'_> {
         })
     }
 
-    /// Whether `test` holds for any row of a table. What the file lacks reads as zero.
+    /// Whether `test` holds for any row of a table.
     fn any_row(
         &self,
         (offset, bytes): (u64, u64),
         row_bytes: usize,
+        chunk: &mut [u8; CHUNK_BYTES],
         test: &mut dyn FnMut(&[u8]) -> bool,
     ) -> bool {
-        const CHUNK_BYTES: usize = 2 * ENTRY_BYTES * SYMBOL_BYTES;
         let bytes = bytes.min(MOST_ROWS * row_bytes as u64);
         (0..bytes).step_by(CHUNK_BYTES).any(|done| {
-            let mut chunk = [0; CHUNK_BYTES];
             let chunk = &mut chunk[..CHUNK_BYTES.min((bytes - done) as usize)];
-            (self.read_at)(offset.saturating_add(done), chunk);
-            chunk.chunks(row_bytes).any(&mut *test)
+            self.read(offset.saturating_add(done), chunk).chunks(row_bytes).any(&mut *test)
         })
     }
 
-    fn dynamic(&self) -> Option<Dynamic> {
+    fn dynamic(&self, chunk: &mut [u8; CHUNK_BYTES]) -> Option<Dynamic> {
         let (segment, mut dynamic) = (self.of_kind(PT_DYNAMIC).next()?, Dynamic::default());
-        self.any_row((segment.offset, segment.bytes), ENTRY_BYTES, &mut |entry| {
+        self.any_row((segment.offset, segment.bytes), ENTRY_BYTES, chunk, &mut |entry| {
             let (tag, value) = (number(entry, 0, 8), number(entry, 8, 8));
             match tag {
                 DT_NEEDED => {
@@ -138,11 +163,14 @@ impl Elf<'_> {
     }
 
     /// Gives nothing if it cannot tell.
-    #[inline(never)]
-    fn reaches_a_hook(&self, dynamic: &Dynamic) -> Option<bool> {
-        let mut names = [0; MOST_NAME_BYTES];
+    fn reaches_a_hook(
+        &self,
+        dynamic: &Dynamic,
+        chunk: &mut [u8; CHUNK_BYTES],
+        names: &mut [u8],
+    ) -> Option<bool> {
         let names = names.get_mut(..dynamic.string_bytes as usize)?;
-        (self.read_at)(self.offset_of(dynamic.strings)?, names);
+        let names = self.read(self.offset_of(dynamic.strings)?, names);
         let name = |at: u64| until_nul(names.get(at as usize..).unwrap_or_default());
         let is_c_library = |at| C_LIBRARY.iter().any(|start| name(at).starts_with(start));
         let [libraries @ .., None] = dynamic.libraries else { return None };
@@ -152,7 +180,7 @@ impl Elf<'_> {
         // Nothing states the size of the symbol table, but it ends before the next table starts.
         let end = dynamic.neighbours.into_iter().filter(|&it| it > dynamic.symbols).min()?;
         let symbols = (self.offset_of(dynamic.symbols)?, end - dynamic.symbols);
-        Some(self.any_row(symbols, SYMBOL_BYTES, &mut |symbol| {
+        Some(self.any_row(symbols, SYMBOL_BYTES, chunk, &mut |symbol| {
             let name = name(number(symbol, 0, 4));
             WAYS_IN.split(|&byte| byte == b' ').any(|way| way == name)
         }))

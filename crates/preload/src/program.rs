@@ -1,6 +1,7 @@
 //! Tells whether a program can load the shim. A loader that cannot would complain on stderr.
 
 use crate::elf;
+pub use crate::elf::Scratch;
 use crate::protocol::Reason;
 
 /// How many scripts the kernel follows to a program.
@@ -48,7 +49,7 @@ pub fn inspect(
 }
 
 /// `read_at` fills as much of a buffer as the file has at an offset.
-pub fn classify(read_at: impl Fn(u64, &mut [u8])) -> Format {
+pub fn classify(read_at: impl Fn(u64, &mut [u8]), scratch: &mut Scratch) -> Format {
     let mut head = [0; HEAD_BYTES];
     read_at(0, &mut head);
     if let Some(line) = head.strip_prefix(b"#!") {
@@ -58,7 +59,7 @@ pub fn classify(read_at: impl Fn(u64, &mut [u8])) -> Format {
         path.iter_mut().zip(word).for_each(|(to, from)| *to = *from);
         Format::Script(path)
     } else if head.starts_with(b"\x7fELF") {
-        elf::check(&head, &read_at).map_or_else(Format::Unloadable, Format::Loadable)
+        elf::check(&head, &read_at, scratch).map_or_else(Format::Unloadable, Format::Loadable)
     } else {
         Format::Unknown
     }

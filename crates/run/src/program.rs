@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
-use ktoll_preload::program::{self, Format, until_nul};
+use ktoll_preload::program::{self, Format, Scratch, until_nul};
 use ktoll_preload::protocol::Reason;
 
 /// Whether the program at a path, which may be `/proc/PID/exe`, can load the shim, if that is known.
@@ -32,7 +32,7 @@ fn format_of(path: &[u8]) -> Format {
         return Format::Unloadable(Reason::Privileged);
     }
     // What cannot be read stays zero, which is no program.
-    program::classify(|offset, buffer| drop(file.read_at(buffer, offset)))
+    program::classify(|offset, buffer| drop(file.read_at(buffer, offset)), &mut { Scratch::EMPTY })
 }
 
 /// The shim could not take itself out of an environment with two lists, or that stops the loader.

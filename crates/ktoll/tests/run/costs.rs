@@ -1,4 +1,4 @@
-//! What the shim costs a command that it cannot help, in system calls.
+//! What the shim costs a command that it cannot help.
 
 use crate::harness::{Folder, Ran, build, same, shell};
 use crate::support::KTOLL;
@@ -33,7 +33,7 @@ fn a_program_that_calls_no_hook_costs_one_call() {
 #[test]
 fn another_is_inspected_only_once() {
     // Four to check the program and its way to the shim, three for the board, and the loader's six.
-    // Loaders differ by a call or two, and inspecting takes ten.
+    // Loaders differ by a call or two, and inspecting takes a dozen.
     let added = calls_added_to_each_start("/bin/cat /dev/null");
     assert!((11..=15).contains(&added), "{added}");
 }
@@ -58,4 +58,18 @@ fn calls_that_only_a_library_makes_are_merged() {
     // All its code is in the library, `main` included.
     let line = format!("cc -o it {library} && ./it");
     Ran::of(&mut Folder::new().ktoll(&shell(&line))).buffered();
+}
+
+/// A handler on its own stack, or a thread with a small one, may have little more than this.
+#[test]
+fn starting_a_program_takes_little_stack() {
+    let program = build("stack", "stack", "cc -Wl,-z,now");
+    for variables in [1, 130, 260, 520] {
+        let folder = Folder::new();
+        let line =
+            format!("install -m 644 /bin/cat it; env -i $(seq -f V%g=1 {variables}) {program} it");
+        assert_eq!(Ran::of(&mut folder.ktoll(&shell(&line))).status, 0);
+        let bytes: usize = folder.read("out").trim().parse().unwrap();
+        assert!((1024..5000 + 16 * variables).contains(&bytes), "{variables}: {bytes}");
+    }
 }

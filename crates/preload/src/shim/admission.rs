@@ -4,7 +4,7 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use super::config;
 use super::sys::{self, Fd, Stat, call};
-use crate::program::{self, Benefit, Format};
+use crate::program::{self, Benefit, Format, Scratch};
 use crate::protocol::{Board, Reason};
 
 /// Gives no reason for a program that will not start anyway, or that has no use for the shim.
@@ -72,5 +72,11 @@ fn read_format(path: &[u8], stat: &Stat) -> Format {
     if stat.mode & SETUID_OR_SETGID != 0 || capabilities > 0 {
         return Format::Unloadable(Reason::Privileged);
     }
-    program::classify(|offset, buffer| file.read_at(offset, buffer))
+    let Some(scratch) = sys::map(size_of::<Scratch>(), None) else { return Format::Unknown };
+    // SAFETY: the memory is new, and all zero like an empty `Scratch`. Nothing refers to it after.
+    unsafe {
+        let format = program::classify(|at, buffer| file.read_at(at, buffer), &mut *scratch.cast());
+        call!(sys::MUNMAP, scratch, size_of::<Scratch>());
+        format
+    }
 }

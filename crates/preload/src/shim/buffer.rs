@@ -30,7 +30,9 @@ impl Buffer {
         let keeper = Keeper::connect().ok_or(Reason::OutOfReach)?;
         let request = if direction == Direction::Read { message::READ } else { message::WRITE };
         let memory = match keeper.exchange(request, Some(fd)) {
-            Some((message::DONE, memory)) => memory.and_then(|memory| memory.map(LANE_BYTES)),
+            Some((message::DONE, memory)) => {
+                memory.and_then(|memory| sys::map(LANE_BYTES, Some(memory)))
+            }
             Some((reason, _)) => {
                 return Err(*Reason::ALL.get(usize::from(reason)).unwrap_or(&Reason::OutOfReach));
             }

@@ -69,15 +69,19 @@ pub fn forget_shim() -> bool {
     true
 }
 
-/// Room for a copy of an environment of under `N - 1` variables, with the shim in it.
-pub struct Copy<const N: usize> {
-    list: [*const c_char; N],
+/// Room for a copy of an environment, with the shim in it. It takes two slots more than that has.
+pub struct Copy<Slots: ?Sized = [*const c_char]> {
     preload: [u8; 512],
+    list: Slots,
 }
 
-impl<const N: usize> Copy<N> {
-    pub const EMPTY: Self = Self { list: [ptr::null(); N], preload: [0; 512] };
+pub type SizedCopy<const N: usize> = Copy<[*const c_char; N]>;
 
+impl<const N: usize> SizedCopy<N> {
+    pub const EMPTY: Self = Self { preload: [0; 512], list: [ptr::null(); N] };
+}
+
+impl Copy {
     pub fn is(&self, list: List) -> bool {
         list == self.list.as_ptr()
     }

@@ -45,7 +45,9 @@ pub extern "C" fn start() {
     next::resolve();
     let was_announced = environment::forget_shim();
     let file = Fd::open(&config().board, sys::O_RDWR);
-    let Some(board) = file.and_then(|file| file.map(size_of::<Board>())) else { return };
+    let Some(board) = file.and_then(|file| sys::map(size_of::<Board>(), Some(file))) else {
+        return;
+    };
     BOARD.store(board.cast(), Relaxed);
     if was_announced {
         self::board().inspect(|board| board.end_start());

@@ -80,15 +80,6 @@ impl Fd {
         Self::from_result(unsafe { call!(OPENAT, AT_FDCWD, path.as_ptr(), flags) })
     }
 
-    /// Maps its start, shared and writable.
-    pub fn map(&self, bytes: usize) -> Option<*mut u8> {
-        const READ_WRITE: usize = 3;
-        const SHARED: usize = 1;
-        // SAFETY: the kernel picks an address that is not in use.
-        let address = unsafe { call!(MMAP, 0, bytes, READ_WRITE, SHARED, self.0) };
-        (address > 0).then_some(address as *mut u8)
-    }
-
     pub fn read(&self, buffer: &mut [u8]) -> isize {
         // SAFETY: the buffer is writable for its length.
         retry(|| unsafe { call!(READ, self.0, buffer.as_mut_ptr(), buffer.len()) })
@@ -105,6 +96,17 @@ impl Drop for Fd {
         // SAFETY: the descriptor is the shim's own.
         unsafe { call!(CLOSE, self.0) };
     }
+}
+
+/// Maps the start of a file, shared, or else new memory. Either is writable.
+pub fn map(bytes: usize, file: Option<Fd>) -> Option<*mut u8> {
+    const READ_WRITE: usize = 3;
+    const SHARED: usize = 1;
+    const PRIVATE_ANONYMOUS: usize = 0x22;
+    let (flags, fd) = file.as_ref().map_or((PRIVATE_ANONYMOUS, -1), |file| (SHARED, file.0));
+    // SAFETY: the kernel picks an address that is not in use.
+    let address = unsafe { call!(MMAP, 0, bytes, READ_WRITE, flags, fd) };
+    (address > 0).then_some(address as *mut u8)
 }
 
 /// `path` must hold a NUL.

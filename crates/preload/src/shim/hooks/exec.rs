@@ -3,7 +3,7 @@
 use core::ffi::{CStr, c_char, c_int, c_void};
 
 use super::wait;
-use crate::shim::environment::{self, Copy, List, entries, environ};
+use crate::shim::environment::{self, Copy, List, SizedCopy, entries, environ};
 use crate::shim::next::next;
 use crate::shim::sys::{self, Stat};
 use crate::shim::{Solo, board};
@@ -22,7 +22,17 @@ unsafe fn with_shim(name: Path, search: bool, list: List, start: &dyn Fn(List) -
         list: List,
         start: &dyn Fn(List) -> c_int,
     ) -> c_int {
-        let mut copy = Copy::<N>::EMPTY;
+        // SAFETY: the list is the program's.
+        unsafe { through(&mut { SizedCopy::<N>::EMPTY }, path, list, start) }
+    }
+
+    #[inline(never)]
+    unsafe fn through(
+        copy: &mut Copy,
+        path: &[u8],
+        list: List,
+        start: &dyn Fn(List) -> c_int,
+    ) -> c_int {
         // SAFETY: the list is the program's.
         let Some(with_shim) = (unsafe { copy.prepare(path, list) }) else { return start(list) };
         let result = start(with_shim);
@@ -47,6 +57,9 @@ unsafe fn with_shim(name: Path, search: bool, list: List, start: &dyn Fn(List) -
         }
         match entries(list).count() {
             ..126 => sized::<128>(path, list, start),
+            126..254 => sized::<256>(path, list, start),
+            254..510 => sized::<512>(path, list, start),
+            510..1022 => sized::<1024>(path, list, start),
             _ => sized::<2048>(path, list, start),
         }
     }
@@ -128,13 +141,14 @@ spawn!(posix_spawn searches false, posix_spawnp searches true);
 fn with_shim_in_environ<T>(start: impl FnOnce() -> T) -> T {
     /// Not on the stack, in case a signal handler jumps out of the call.
     #[cfg_attr(shim, unsafe(link_section = ".rarely_used"))]
-    static COPY: Solo<Copy<512>> = Solo::new(Copy::EMPTY);
+    static COPY: Solo<SizedCopy<512>> = Solo::new(SizedCopy::EMPTY);
     let is_alone = || Stat::at(b"/proc/self/task\0").is_some_and(|tasks| tasks.links == 3);
     // SAFETY: there is one thread, and neither function may be called from a handler.
     unsafe {
         let original = environ;
-        let may_exchange = board().is_some() && is_alone() && !COPY.get().is(original);
-        let copy = may_exchange.then(|| COPY.get().prepare(b"/bin/sh\0", original)).flatten();
+        let room = || -> &mut Copy { COPY.get() };
+        let may_exchange = board().is_some() && is_alone() && !room().is(original);
+        let copy = may_exchange.then(|| room().prepare(b"/bin/sh\0", original)).flatten();
         let Some(copy) = copy else { return start() };
         environ = copy;
         let result = start();
