@@ -5,6 +5,7 @@ mod document;
 mod flame;
 mod folded;
 mod format;
+mod group;
 mod html;
 mod json;
 mod json_lines;

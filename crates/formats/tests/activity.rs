@@ -99,6 +99,17 @@ fn another_tools_few_figures() {
 }
 
 #[test]
+fn the_switches_of_a_whole_machine_with_one_cpu_are_no_estimate() {
+    let summary =
+        Figures { cpus: Some(1.0), context_switches_per_s: Some(2500.0), ..Figures::default() };
+    for format in ["table", "markdown"] {
+        let text =
+            written(Activity { summary: summary.clone(), ..Activity::default() }, format, 80);
+        assert!(text.contains("2,500") && !text.contains('~'), "{text}");
+    }
+}
+
+#[test]
 fn a_json_line_is_the_whole_record() {
     let line = written(server(2), "jsonl", 100);
     assert_eq!(line.lines().count(), 1);

@@ -6,7 +6,7 @@ use super::chart::{Axis, Chart, Point, Series};
 use super::scale::Unit;
 use super::table::{Cell, Table};
 use super::{Part, Tone};
-use crate::table::prose::{self, fine_percent, rate};
+use crate::table::prose::{self, ESTIMATE_KEY, all_cpus, fine_percent, is_estimate, rate};
 
 /// A longer line is drawn through the means of its stretches, with their extremes as a band.
 const MOST_POINTS: usize = 300;
@@ -44,8 +44,7 @@ pub(super) fn write(part: &mut Part, activity: &Activity) {
     part.section("By CPU", |part| {
         part.table(cpus(activity));
         if activity.per_cpu.iter().any(|cpu| is_estimate(&cpu.figures)) {
-            let key = "~ The switches are counted, and their division among CPUs is estimated.";
-            part.text(Tone::Faint, key);
+            part.text(Tone::Faint, ESTIMATE_KEY);
         }
     });
     part.section("By process", |part| part.table(processes(activity)));
@@ -92,14 +91,10 @@ fn stretch(samples: &[(f64, f64)]) -> Point {
     }
 }
 
-/// The kernel counts switches only in all.
-fn is_estimate(it: &Figures) -> bool {
-    it.cpus == Some(1.0) && it.context_switches.is_none() && it.context_switches_per_s.is_some()
-}
-
 fn cpus(activity: &Activity) -> Table {
     let each = activity.per_cpu.iter().map(|cpu| (cpu.cpu.to_string(), &cpu.figures));
-    let rows = Vec::from_iter([("all".to_owned(), &activity.summary)].into_iter().chain(each));
+    let all = all_cpus(activity);
+    let rows = Vec::from_iter([("all".to_owned(), &all)].into_iter().chain(each));
     let table = Table::of("By CPU", &rows).column("CPU", |(name, _)| Cell::text(name));
     let mut table = table.column(RATES[0].0, |(_, it)| {
         let mark = if is_estimate(it) { "~" } else { "" };

@@ -5,10 +5,10 @@ use ktoll_record::stats::Sample;
 use ktoll_record::{Comparison, Nanos};
 
 use super::heat::{self, Heat, Strip};
-use super::prices::grouped;
 use super::scale::{Scale, Unit};
 use super::table::{Cell, Mark, Table};
 use super::{Block, Part, Tone};
+use crate::group::grouped;
 use crate::number::{counted, exact_percent};
 use crate::table::prose::count;
 use crate::text::list;

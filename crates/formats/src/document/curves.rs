@@ -3,10 +3,11 @@
 use ktoll_record::{Fit, Price, Prices};
 
 use super::chart::{Axis, Chart, Point, Series};
-use super::prices::{grouped, named};
+use super::prices::named;
 use super::scale::Unit;
 use super::table::{Cell, Table};
 use super::{Part, Tone};
+use crate::group::grouped;
 use crate::number::percent;
 use crate::table::prose;
 

@@ -7,6 +7,7 @@ use ktoll_record::{Nanos, Param, Params, Price, Prices};
 use super::scale::{Scale, Unit};
 use super::table::{Cell, Mark, Table};
 use super::{Block, Part, Tone, causes, curves, experiments};
+use crate::group::grouped;
 use crate::number::{ratio, rounded, time};
 use crate::table::prose;
 
@@ -136,20 +137,4 @@ pub(super) fn named(case: &str, params: &Params) -> String {
         Param::Text(text) => format!("{label} {text}"),
         Param::Number(number) => format!("{label} {name}={number}"),
     })
-}
-
-/// The items that have each key, with the keys in order of first appearance.
-pub(super) fn grouped<Item, Key: Clone + Eq + std::hash::Hash>(
-    items: impl Iterator<Item = Item>,
-    key: impl Fn(&Item) -> Key,
-) -> Vec<(Key, Vec<Item>)> {
-    let (mut places, mut groups) = (HashMap::new(), Vec::new());
-    for item in items {
-        let place = *places.entry(key(&item)).or_insert_with_key(|key| {
-            groups.push((key.clone(), Vec::new()));
-            groups.len() - 1
-        });
-        groups[place].1.push(item);
-    }
-    groups
 }

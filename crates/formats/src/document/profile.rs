@@ -3,10 +3,10 @@
 use ktoll_record::text::{bytes, count};
 use ktoll_record::{Call, Nanos, Profile};
 
-use super::prices::grouped;
 use super::scale::{Scale, Unit};
 use super::table::{Cell, Mark, Table};
 use super::{Block, Card, Part, Tone};
+use crate::group::grouped;
 use crate::number::{percent, time};
 use crate::scope;
 use crate::table::prose;

@@ -5,7 +5,7 @@ use ktoll_record::{Fit, Price, Prices};
 
 use super::grid::{Column, Grid};
 use super::page::Page;
-use super::prices::distinct;
+use crate::group::distinct;
 use crate::number::{percent, ratio, rounded, time};
 use crate::style::Ink;
 use crate::text::{printable, width};

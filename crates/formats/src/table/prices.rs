@@ -6,6 +6,7 @@ use super::bar::LogScale;
 use super::grid::{Column, Grid};
 use super::page::Page;
 use super::{batch, kernel, remarks, summary, sweep};
+use crate::group::distinct;
 use crate::number::{range, ratio, rounded};
 use crate::style::Ink;
 use crate::text::{printable, width};
@@ -211,15 +212,4 @@ fn label(price: &Price) -> String {
 
 fn obstacle(price: &Price) -> Obstacle<'_> {
     (price.reason.as_deref(), price.remedy.as_deref())
-}
-
-/// The items in order of first appearance.
-pub(super) fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
-    let mut seen = Vec::new();
-    for item in items {
-        if !seen.contains(&item) {
-            seen.push(item);
-        }
-    }
-    seen
 }

@@ -2,7 +2,9 @@
 
 use ktoll_record::{Activity, Finding, Price, Prices, Profile, Record};
 
-pub(crate) use super::activity::columns::{fine_percent, rate};
+pub(crate) use super::activity::columns::{
+    ESTIMATE_KEY, all_cpus, fine_percent, is_estimate, rate,
+};
 pub(crate) use super::explanation::{no_cause, title as cause_title};
 use super::page::Page;
 use super::{activity, host, profile, remarks, source, summary, sweep};

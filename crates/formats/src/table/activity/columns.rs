@@ -1,7 +1,7 @@
 //! The columns of the lists of CPUs and processes.
 
 use ktoll_record::text::count;
-use ktoll_record::{Figures, ProcessActivity};
+use ktoll_record::{Activity, Figures, ProcessActivity};
 
 use crate::number::percent;
 
@@ -24,8 +24,11 @@ const fn field<Row>(
 
 pub(super) const FIGURES: &[Field<Figures>] = &[
     field("switches/s", 0, |f| {
-        let estimated = f.cpus == Some(1.0) && f.context_switches.is_none();
-        Some(format!("{}{}", if estimated { "~" } else { "" }, rate(f.context_switches_per_s?)))
+        Some(format!(
+            "{}{}",
+            if is_estimate(f) { "~" } else { "" },
+            rate(f.context_switches_per_s?)
+        ))
     }),
     field("switching", 3, |f| f.switching_share.map(fine_percent)),
     Field { width: 7, ..field("irqs/s", 1, |f| f.interrupts_per_s.map(rate)) },
@@ -45,6 +48,19 @@ pub(super) const PROCESSES: &[Field<ProcessActivity>] = &[
     field("involuntary", 1, |process| Some(rate(process.involuntary_per_s))),
     field("threads", 3, |process| process.threads.map(count)),
 ];
+
+pub(crate) const ESTIMATE_KEY: &str =
+    "~ The switches are counted, and their division among CPUs is estimated.";
+
+/// Whether these are one CPU's figures from `/proc`, which counts switches only in all.
+pub(crate) fn is_estimate(it: &Figures) -> bool {
+    it.cpus == Some(1.0) && it.context_switches.is_none() && it.context_switches_per_s.is_some()
+}
+
+/// The row of all CPUs. vmstat's of a machine with one CPU must not pass for an estimate.
+pub(crate) fn all_cpus(activity: &Activity) -> Figures {
+    Figures { cpus: None, ..activity.summary.clone() }
+}
 
 /// Events a second. Only none is `0`.
 pub(crate) fn rate(rate: f64) -> String {

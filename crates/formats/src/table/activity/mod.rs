@@ -7,7 +7,7 @@ pub(crate) mod screen;
 
 use ktoll_record::{Activity, CpuActivity, ProcessActivity};
 
-use self::columns::{FIGURES, Field, PROCESSES};
+use self::columns::{ESTIMATE_KEY, FIGURES, Field, PROCESSES, all_cpus, is_estimate};
 use super::grid::{Column, Grid};
 use super::page::Page;
 use crate::number::UNKNOWN;
@@ -37,7 +37,8 @@ fn cpus(page: &mut Page, activity: &Activity, most: usize) {
         cpus.sort_by_key(|cpu| cpu.cpu);
     }
     let each = cpus.iter().map(|cpu| (cpu.cpu.to_string(), &cpu.figures));
-    let rows = Vec::from_iter([("all".to_owned(), &activity.summary)].into_iter().chain(each));
+    let all = all_cpus(activity);
+    let rows = Vec::from_iter([("all".to_owned(), &all)].into_iter().chain(each));
     list(page, "CPU", FIGURES, &rows);
     if cpus.len() < activity.per_cpu.len() && most > 0 {
         page.paragraph(
@@ -63,15 +64,8 @@ fn label(process: &ProcessActivity) -> String {
 }
 
 fn notes(page: &mut Page, activity: &Activity) {
-    if activity.per_cpu.len() > 1
-        && activity.source != "perf-stat"
-        && activity.per_cpu.iter().any(|cpu| cpu.figures.context_switches_per_s.is_some())
-    {
-        page.paragraph(
-            Ink::Faint,
-            "",
-            "~ The switches are counted, and their division among CPUs is estimated.",
-        );
+    if activity.per_cpu.iter().any(|cpu| is_estimate(&cpu.figures)) {
+        page.paragraph(Ink::Faint, "", ESTIMATE_KEY);
     }
     for note in &activity.notes {
         page.paragraph(Ink::Plain, "Note: ", note);

@@ -8,7 +8,7 @@ use ktoll_record::{Price, Prices};
 
 use super::grid::{Column, Grid};
 use super::page::Page;
-use super::prices::distinct;
+use crate::group::distinct;
 use crate::style::Ink;
 use crate::text::width;
 

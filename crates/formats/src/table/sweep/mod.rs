@@ -9,7 +9,8 @@ mod smt;
 use ktoll_record::{Breakdown, Params, Price, Prices};
 
 use super::page::Page;
-use super::prices::distinct;
+use crate::group::distinct;
+use crate::number::percent;
 use crate::style::Ink;
 
 /// The number of the footnote that says why a price is unavailable.
@@ -118,6 +119,12 @@ fn wrote_unavailable(page: &mut Page, title: &str, cells: &[&Price], footnote: F
 /// How much longer the work took, as a share of its undisturbed time.
 fn slowdown(parts: &Breakdown) -> Option<f64> {
     Some(parts.resolved()? / parts.work_ns).filter(|share| share.is_finite())
+}
+
+/// That slowdown as a cell.
+fn added(price: &Price) -> Option<String> {
+    let share = slowdown(&price.breakdown?);
+    Some(share.map_or(UNRESOLVED.to_owned(), |share| format!("+{}", percent(share))))
 }
 
 /// The price for which `figure` is highest.

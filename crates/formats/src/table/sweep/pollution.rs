@@ -6,7 +6,7 @@ use ktoll_record::{Nanos, Price};
 use super::super::page::Page;
 use super::matrix::Matrix;
 use super::{
-    Footnote, Sweep, UNRESOLVED, cell, groups, highest, numbers, size, slowdown, texts,
+    Footnote, Sweep, added, cell, groups, highest, numbers, size, slowdown, texts,
     wrote_unavailable,
 };
 use crate::number::percent;
@@ -45,12 +45,6 @@ fn matrix(cells: &[&Price], footnote: Footnote) -> Matrix {
         })
     };
     matrix.row("the call", [String::new()].into_iter().chain(calls.iter().map(direct)));
-    let added = |price: &Price| {
-        Some(
-            slowdown(&price.breakdown?)
-                .map_or(UNRESOLVED.into(), |share| format!("+{}", percent(share))),
-        )
-    };
     for bytes in numbers(cells, "bytes") {
         let work = typical(&|price| {
             Some(price.breakdown.filter(|_| price.params.number("bytes") == Some(bytes))?.work_ns)

@@ -4,9 +4,7 @@ use ktoll_record::Price;
 
 use super::super::page::Page;
 use super::matrix::Matrix;
-use super::{
-    Footnote, Sweep, UNRESOLVED, cell, groups, highest, slowdown, texts, wrote_unavailable,
-};
+use super::{Footnote, Sweep, added, cell, groups, highest, slowdown, texts, wrote_unavailable};
 use crate::number::percent;
 
 pub(super) const SWEEP: Sweep = Sweep {
@@ -38,12 +36,6 @@ fn write(page: &mut Page, cells: &[&Price], footnote: Footnote) -> Vec<String> {
 fn matrix(cells: &[&Price], footnote: Footnote) -> Matrix {
     let loads = texts(cells, "neighbour");
     let mut matrix = Matrix::new("work \\ neighbour", loads.iter().map(|&load| load.to_owned()));
-    let added = |price: &Price| {
-        Some(
-            slowdown(&price.breakdown?)
-                .map_or(UNRESOLVED.into(), |share| format!("+{}", percent(share))),
-        )
-    };
     for work in texts(cells, "work") {
         let at = |load| cells.iter().copied().find(|price| shape(price) == Some((work, load)));
         matrix.row(work, loads.iter().map(|&load| cell(at(load), footnote, added)));
