@@ -12,9 +12,12 @@ struct registers {
 };
 
 #define IN_COMPAT_CALL 0x2
+#define CODE_OF_64_BITS 0x33
 
 static __always_inline bool is_compat(const struct registers *regs) {
-    (void)regs; // `int 0x80` from 64-bit code leaves no mark in them.
+    // `syscall` leaves these copies, and testing for them is cheaper than asking the task.
+    if (regs->cs == CODE_OF_64_BITS && regs->cx == regs->ip && regs->r11 == regs->flags)
+        return false;
     struct task_struct *task = (void *)bpf_get_current_task();
     return BPF_CORE_READ(task, thread_info.status) & IN_COMPAT_CALL;
 }

@@ -24,7 +24,10 @@ static __always_inline bool has_zero_timeout(const struct thread *thread) {
     if (thread->shape.role == POLL_MILLIS)
         return (u32)timeout == 0;
     u64 time[2] = {0, 0};
-    u32 size = thread->compat ? sizeof time / 2 : sizeof time;
+    // A 32-bit program's calls from this number on take 64-bit times.
+    const u32 first_with_wide_times = 403;
+    bool narrow = thread->compat && thread->number < first_with_wide_times;
+    u32 size = narrow ? sizeof time / 2 : sizeof time;
     return bpf_probe_read_user(time, size, (void *)timeout) == 0 && (time[0] | time[1]) == 0;
 }
 

@@ -15,7 +15,7 @@ typedef long long __s64, s64;
 
 #include <bpf/bpf_core_read.h>
 
-enum { MAP_HASH = 1, MAP_ARRAY = 2, MAP_CGROUP_ARRAY = 8, MAP_RING = 27 };
+enum { MAP_HASH = 1, MAP_ARRAY = 2, MAP_CGROUP_ARRAY = 8, MAP_QUEUE = 22, MAP_RING = 27 };
 enum { ONLY_IF_ABSENT = 1 };
 enum { RING_QUIET = 1, RING_WAKE = 2, RING_UNREAD_BYTES = 0 };
 

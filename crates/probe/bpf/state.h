@@ -19,7 +19,7 @@ struct known_file {
 enum { BETWEEN_CALLS, IN_CALL, ADOPTED, NEWBORN, AWAITING_EXEC };
 
 struct thread {
-    u64 serial, process;
+    u64 task, serial, process;
     u32 stage;
 
     u32 number;
@@ -45,10 +45,10 @@ struct thread {
         __uint(max_entries, entries);                              \
     } name SEC(".maps")
 
-// The loader sizes the first three. Threads are keyed by their task, as execve can change an id.
-DECLARE_MAP(threads, MAP_HASH, u64, struct thread, 1);
+// The loader sizes these two.
 DECLARE_MAP(rows_0, MAP_HASH, struct row_key, struct row, 1);
 DECLARE_MAP(rows_1, MAP_HASH, struct row_key, struct row, 1);
+
 DECLARE_MAP(control, MAP_ARRAY, u32, struct control, 1);
 DECLARE_MAP(cgroup, MAP_CGROUP_ARRAY, u32, u32, 1);
 
@@ -74,10 +74,6 @@ static __always_inline void count_loss(void) {
     u64 *lost = gauge(LOST);
     if (lost)
         __sync_fetch_and_add(lost, 1);
-}
-
-static __always_inline struct thread *thread_of(u64 task) {
-    return bpf_map_lookup_elem(&threads, &task);
 }
 
 // Makes the compiler test the very register that it then uses, as the verifier needs.

@@ -2,14 +2,12 @@
 // Which threads are traced, and the events that tell the loader of them.
 #pragma once
 
-#include "state.h"
+#include "slots.h"
 
 // The loader, as its first sweep finds it.
 static void *own_namespace;
 static u32 own_level;
 static int own_process;
-
-static const struct thread blank_thread;
 
 static __always_inline void meet_loader(struct task_struct *loader) {
     struct pid *pid = BPF_CORE_READ(loader, thread_pid);
@@ -90,7 +88,7 @@ static __noinline struct thread *adopt(struct task_struct *task, u32 stage) {
     if (BPF_CORE_READ(task, flags) & (TASK_IS_EXITING | TASK_IS_KERNEL_THREAD))
         return 0;
     u64 key = (u64)task;
-    bpf_map_update_elem(&threads, &key, &blank_thread, ONLY_IF_ABSENT);
+    take_slot(key);
     struct thread *thread = thread_of(key);
     if (!thread) {
         count_loss();
@@ -114,7 +112,7 @@ static __always_inline void release(u64 task) {
     if (!thread)
         return;
     announce(ENDED, (void *)task, thread);
-    bpf_map_delete_elem(&threads, &task);
+    free_slot(task);
 }
 
 // Adopts or releases the current task as it enters or leaves the followed cgroup.

@@ -8,6 +8,8 @@ use rustix::thread::{CapabilitySet, capabilities};
 pub(crate) const BTF: &str = "/sys/kernel/btf/vmlinux";
 /// A verifier's log can run to megabytes, and ends with the reason.
 const MOST_LINES: usize = 4;
+/// How the lines start that follow the reason.
+const STATISTICS: [&str; 3] = ["verification time ", "stack depth ", "processed "];
 
 /// A cause and its remedy.
 #[derive(Debug, thiserror::Error)]
@@ -46,7 +48,8 @@ pub(crate) fn failed<E: Error + 'static>(action: &str) -> impl FnOnce(E) -> Prob
             if text.ends_with(&next) { text } else { format!("{text}: {next}") }
         });
         let text = text.trim_start_matches(": ");
-        let lines: Vec<_> = text.lines().collect();
+        let is_statistic = |line: &str| STATISTICS.iter().any(|start| line.starts_with(start));
+        let lines: Vec<_> = text.lines().filter(|line| !is_statistic(line)).collect();
         let detail = lines[lines.len().saturating_sub(MOST_LINES)..].join(" ");
         let remedy = match errno {
             Some(libc::EPERM | libc::ENOSYS) => {
@@ -57,5 +60,18 @@ pub(crate) fn failed<E: Error + 'static>(action: &str) -> impl FnOnce(E) -> Prob
             _ => "The eBPF tracer needs Linux 5.10 or later with system-call tracepoints",
         };
         ProbeError { cause: format!("cannot {action}: {detail}"), remedy }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_quotes_the_reason_from_the_verifiers_log() {
+        let log = "0: one\n1: two\n2: three\n3: four\nR1 is wrong\nverification time 6 usec\n\
+            stack depth 8\nprocessed 4 insns\n: Permission denied";
+        let cause = failed("load")(io::Error::other(log)).cause;
+        assert_eq!(cause, "cannot load: 2: three 3: four R1 is wrong : Permission denied");
     }
 }

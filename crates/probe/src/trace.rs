@@ -2,7 +2,7 @@
 
 use std::os::fd::{AsFd, BorrowedFd};
 
-use aya::maps::{Array, CgroupArray, HashMap, IterableMap, MapData, RingBuf};
+use aya::maps::{Array, CgroupArray, HashMap, IterableMap, MapData, Queue, RingBuf};
 
 use crate::calibration::{Calibration, SLICES, Trials};
 use crate::error::{ProbeError, failed};
@@ -39,11 +39,16 @@ impl SyscallProbes {
         let cpus = aya::util::online_cpus().map_or(1, |cpus| cpus.len() as u32);
         let row_limit = (cpus * ROWS_A_CPU).clamp(FEWEST_ROWS, MOST_ROWS);
         let mut object = Object::load(OBJECT, |loader| {
-            loader
-                .override_global("shapes", &shapes, true)
-                .map_max_entries("threads", MOST_THREADS);
+            loader.override_global("shapes", &shapes, true);
+            for map in ["threads", "slots", "free_slots"] {
+                loader.map_max_entries(map, MOST_THREADS);
+            }
             loader.map_max_entries("rows_0", row_limit).map_max_entries("rows_1", row_limit);
         })?;
+        let mut free_slots: Queue<MapData, u32> = object.map("free_slots")?;
+        (0..MOST_THREADS)
+            .try_for_each(|slot| free_slots.push(slot, 0))
+            .map_err(failed("make room for threads"))?;
         let mut probes = Self {
             control: Control { row_limit, ..Control::default() },
             control_map: object.map("control")?,

@@ -57,7 +57,10 @@ fn a_call_that_never_returns() {
 #[test]
 #[cfg(target_arch = "x86_64")]
 fn calls_of_32_bits() {
-    assert_eq!(agrees_with_strace("compat", 100).call("write").unwrap().errnos["EBADF"].count, 1);
+    let profile = agrees_with_strace("compat", 100);
+    assert_eq!(profile.call("write").unwrap().errnos["EBADF"].count, 1);
+    let polls = profile.call("ppoll_time64").unwrap();
+    assert_eq!((polls.count, polls.variants[ktoll_record::variant::EMPTY_POLL].count), (3, 1));
 }
 
 #[test]

@@ -12,6 +12,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -110,12 +111,25 @@ static void abandoned_thread(void)
 static void compat(void)
 {
 	// In the 64-bit table these numbers are semget and stat.
-	enum { GETPPID = 64, WRITE = 4 };
+	enum { GETPPID = 64, WRITE = 4, PPOLL_TIME64 = 414 };
 	long result = 0;
 	REPEAT(count)
 		__asm__ volatile("int $0x80" : "=a"(result) : "a"(GETPPID) : "r8", "r9", "r10", "r11");
 	__asm__ volatile("int $0x80" : "=a"(result) : "a"(WRITE), "b"(-1) : "r8", "r9", "r10", "r11");
 	CHECK((int)result == -EBADF);
+
+	// Two polls wait for a microsecond, and one not at all.
+	struct timespec *timeout =
+		mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_32BIT, -1, 0);
+	CHECK(timeout != MAP_FAILED);
+	for (int poll = 0; poll < 3; poll++) {
+		timeout->tv_nsec = poll < 2 ? 1000 : 0;
+		__asm__ volatile("int $0x80"
+				 : "=a"(result)
+				 : "a"(PPOLL_TIME64), "b"(0), "c"(0), "d"(timeout), "S"(0), "D"(0)
+				 : "r8", "r9", "r10", "r11", "memory");
+		CHECK((int)result == 0);
+	}
 }
 #endif
 

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: MIT OR GPL-2.0-only
+// Finds a task's state. Every call and switch on the machine asks, so the usual answer takes no
+// hash look-up. Tasks are known by their address, as execve can change an id.
+#pragma once
+
+#include "state.h"
+
+#define HINT_BITS 12
+
+// The loader sizes all three, and fills the queue.
+DECLARE_MAP(threads, MAP_ARRAY, u32, struct thread, 1);
+DECLARE_MAP(slots, MAP_HASH, u64, u32, 1);
+struct {
+    __uint(type, MAP_QUEUE);
+    __uint(value_size, sizeof(u32));
+    __uint(max_entries, 1);
+} free_slots SEC(".maps");
+
+// Shared by the tasks whose addresses hash alike.
+struct hint {
+    u32 traced; // How many of them have a slot.
+    u32 slot;   // Of the one that was last looked up.
+};
+
+static struct hint hints[1 << HINT_BITS];
+static const struct thread blank_thread;
+
+static __always_inline struct hint *hint_for(u64 task) {
+    u64 index = task * 0x9e3779b97f4a7c15 >> (64 - HINT_BITS);
+    KEEP(index);
+    return &hints[index % (1 << HINT_BITS)];
+}
+
+static __always_inline struct thread *in_slot(u32 slot) {
+    return bpf_map_lookup_elem(&threads, &slot);
+}
+
+static __always_inline struct thread *thread_of(u64 task) {
+    struct hint *hint = hint_for(task);
+    if (!hint->traced)
+        return 0;
+    struct thread *thread = in_slot(hint->slot);
+    if (thread && thread->task == task)
+        return thread;
+    u32 *slot = bpf_map_lookup_elem(&slots, &task);
+    return slot ? in_slot(hint->slot = *slot) : 0;
+}
+
+// Gives a task a blank slot, unless it has one or none is free.
+static __always_inline void take_slot(u64 task) {
+    u32 slot = 0;
+    if (bpf_map_pop_elem(&free_slots, &slot))
+        return;
+    bpf_map_update_elem(&threads, &slot, &blank_thread, 0);
+    struct hint *hint = hint_for(task);
+    struct thread *thread = in_slot(slot);
+    __sync_fetch_and_add(&hint->traced, 1);
+    if (thread && bpf_map_update_elem(&slots, &task, &slot, ONLY_IF_ABSENT) == 0) {
+        thread->task = task;
+        return;
+    }
+    __sync_fetch_and_add(&hint->traced, -1);
+    bpf_map_push_elem(&free_slots, &slot, 0);
+}
+
+// The loader and the task itself may both try. Only the one that deletes the entry goes on.
+static __always_inline void free_slot(u64 task) {
+    u32 *found = bpf_map_lookup_elem(&slots, &task);
+    if (!found)
+        return;
+    u32 slot = *found;
+    struct thread *thread = in_slot(slot);
+    if (!thread || bpf_map_delete_elem(&slots, &task))
+        return;
+    thread->task = 0;
+    __sync_fetch_and_add(&hint_for(task)->traced, -1);
+    bpf_map_push_elem(&free_slots, &slot, 0);
+}
