@@ -6,7 +6,7 @@ use std::slice;
 
 use crate::kind::sealed::Raw;
 use crate::kind::{Descriptor, Kind, Mapped};
-use crate::program::Op;
+use crate::program::{Op, SKIPPED};
 use crate::{Batch, Buffer, Call, Errno, Failure, Mapping, Outcome};
 
 /// Something that a run acquired and no call released.
@@ -56,8 +56,9 @@ impl Batch<'_> {
     }
 
     /// The first call that failed in the last run, as an error. Skipped calls are no error.
+    #[inline]
     pub fn check(&self) -> Result<(), Failure> {
-        let failed = (0..self.len()).find(|&index| self.errno(index).is_some());
+        let failed = self.results.iter().position(|&result| result < 0 && result != SKIPPED);
         failed.map_or(Ok(()), |index| Err(self.failure(index)))
     }
 
@@ -141,6 +142,7 @@ impl Batch<'_> {
         }
     }
 
+    #[cold]
     fn failure(&self, index: usize) -> Failure {
         let missing_input = |&call: &usize| {
             let mut sources = self.steps[call].links().iter().map(|link| usize::from(link.call));
