@@ -1,5 +1,6 @@
 //! Which hypervisor, if any, runs this machine.
 
+use crate::arch;
 use crate::processor::CpuInfo;
 use crate::root::Root;
 
@@ -63,23 +64,6 @@ fn from_firmware(root: &Root) -> Option<&'static str> {
     (!machine.is_empty()).then(|| guest.unwrap_or(BARE_METAL))
 }
 
-#[cfg(target_arch = "x86_64")]
 pub(crate) fn from_cpuid() -> Option<String> {
-    use std::arch::x86_64::__cpuid;
-
-    const HYPERVISOR_PRESENT: u32 = 1 << 31;
-    if __cpuid(1).ecx & HYPERVISOR_PRESENT == 0 {
-        return None;
-    }
-    // A hypervisor that imitates Hyper-V moves its own signature up to the second range.
-    [0x4000_0100, 0x4000_0000].into_iter().find_map(|leaf| {
-        let words = __cpuid(leaf);
-        let signature = [words.ebx, words.ecx, words.edx].map(u32::to_le_bytes).concat();
-        recognise(&String::from_utf8_lossy(&signature)).map(str::to_owned)
-    })
-}
-
-#[cfg(not(target_arch = "x86_64"))]
-pub(crate) fn from_cpuid() -> Option<String> {
-    None
+    arch::hypervisor_signatures().iter().find_map(|text| recognise(text)).map(str::to_owned)
 }

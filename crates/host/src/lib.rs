@@ -5,6 +5,7 @@
 
 mod activity;
 mod affinity;
+mod arch;
 mod audit;
 mod boot;
 mod cgroup;

@@ -13,6 +13,7 @@ use ktoll_record::Feature;
 
 use crate::cases;
 use crate::experiment::{ALLOW_THE_CALL, Outcome, Unavailable, check};
+use crate::os::arch;
 use crate::os::child::{self, Child};
 use crate::os::permits::{Permits, no_workers};
 
@@ -119,7 +120,7 @@ fn syscall_user_dispatch() -> Outcome<()> {
     const PR_SET_SYSCALL_USER_DISPATCH: libc::c_long = 59;
     const OFF: libc::c_long = 0;
     const REMEDY: &str = "use Linux 5.11 or later on x86-64, with prctl allowed";
-    if !cfg!(target_arch = "x86_64") {
+    if !arch::HAS_USER_DISPATCH {
         return Err(Unavailable::new("it is only for x86-64", REMEDY));
     }
     // SAFETY: turning the dispatch off changes nothing, and takes no pointer.

@@ -2,9 +2,10 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use memchr::memmem::Finder;
 use rustix::process::{Resource, getrlimit};
 
 use super::counters::advance;
@@ -132,9 +133,13 @@ struct Status {
     switches: [u64; 2],
 }
 
+static KEYS: LazyLock<[Finder; 3]> = LazyLock::new(|| {
+    ["\nThreads:", "\nvoluntary_ctxt_switches:", "\nnonvoluntary_ctxt_switches:"].map(Finder::new)
+});
+
 impl Status {
     fn parse(bytes: &[u8]) -> Option<Self> {
-        let (name, rest) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')?);
+        let (name, mut rest) = bytes.split_at(bytes.iter().position(|&byte| byte == b'\n')?);
         let name = String::from_utf8_lossy(name.strip_prefix(b"Name:\t")?);
         let mut name = name.into_owned();
         if name.contains('\\') {
@@ -142,12 +147,13 @@ impl Status {
             let pieces = name.split(r"\\").map(|piece| piece.replace(r"\n", "\n"));
             name = Vec::from_iter(pieces).join(r"\");
         }
-        // One pass from the end meets the three in this order.
-        let mut lines = std::str::from_utf8(rest).ok()?.rsplit('\n');
-        let mut number = |key| lines.find_map(|line| line.strip_prefix(key))?.trim().parse().ok();
-        let involuntary = number("nonvoluntary_ctxt_switches:")?;
-        let voluntary = number("voluntary_ctxt_switches:")?;
-        Some(Self { name, threads: number("Threads:")?, switches: [voluntary, involuntary] })
+        // One pass meets the three in this order.
+        let [threads, voluntary, involuntary] = KEYS.each_ref().map(|key| {
+            rest = &rest[key.find(rest)? + key.needle().len()..];
+            let line = rest.split(|&byte| byte == b'\n').next()?;
+            std::str::from_utf8(line.trim_ascii()).ok()?.parse().ok()
+        });
+        Some(Self { name, threads: threads?, switches: [voluntary?, involuntary?] })
     }
 }
 
