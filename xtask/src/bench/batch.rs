@@ -1,5 +1,6 @@
 //! The `auto` executor against plain calls. `ktoll measure` interleaves the two.
 
+use std::fmt;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -17,11 +18,11 @@ const SLOWER_SHARE: f64 = 0.05;
 const SLOWER: Nanos = Nanos(20.0);
 
 /// One case at one size: medians over the runs, of figures that each compare within a run.
-struct Pair {
+pub struct Pair {
     case: String,
     size: u64,
     plain: Nanos,
-    gain: f64,
+    pub gain: f64,
     added: Nanos,
 }
 
@@ -37,20 +38,21 @@ impl Pair {
     }
 }
 
+impl fmt::Display for Pair {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:.1}×: {} a call, plain {}", self.gain, self.plain + self.added, self.plain)
+    }
+}
+
 pub fn run(bench: &Bench, scores: &mut Scores) -> Result<()> {
     let runs = (0..bench.runs).map(|_| measure(bench)).collect::<Result<Vec<_>>>()?;
     let autos = runs[0].iter().filter(|price| price.params.text("executor") == Some("auto"));
     let pairs = autos.map(|auto| pair(&runs, auto)).collect::<Result<Vec<_>>>()?;
     for (case, least) in GAINS {
         let pair = pairs.iter().find(|pair| pair.case == case && pair.size == 64);
-        let Pair { plain, gain, added, .. } = *pair.with_context(|| format!("no {case}:64"))?;
-        let figure = format!("{gain:.1}×: {} a call, plain {plain}", plain + added);
-        scores.target(
-            &format!("auto, {case} at size 64"),
-            &format!("{least}×"),
-            figure,
-            gain >= least,
-        );
+        let pair = pair.with_context(|| format!("no {case}:64"))?;
+        let what = format!("auto, {case} at size 64");
+        scores.target(&what, &format!("{least}×"), pair.to_string(), pair.gain >= least);
     }
     for sizes in pairs.chunk_by(|a, b| a.case == b.case) {
         let worst = sizes.iter().max_by(|a, b| a.excess().total_cmp(&b.excess()));
@@ -74,22 +76,24 @@ fn measure(bench: &Bench) -> Result<Vec<Price>> {
     Ok(record.prices().context("the record has no prices")?.prices.clone())
 }
 
-fn pair(runs: &[Vec<Price>], auto: &Price) -> Result<Pair> {
+/// Compares the variant that `batched` names with plain calls.
+pub fn pair(runs: &[Vec<Price>], batched: &Price) -> Result<Pair> {
     let ns = |run: &[Price], executor: &str| {
-        let params = auto.params.clone().with("executor", executor);
-        let price = run.iter().find(|price| price.case == auto.case && price.params == params);
-        let price = price.with_context(|| format!("{} has no {executor}", auto.case))?;
+        let params = batched.params.clone().with("executor", executor);
+        let price = run.iter().find(|price| price.case == batched.case && price.params == params);
+        let price = price.with_context(|| format!("{} has no {executor}", batched.case))?;
         let why =
             || [&price.reason, &price.remedy].map(|it| it.as_deref().unwrap_or("")).join("; ");
         price.ns.with_context(|| format!("{} is unavailable: {}", price.case, why()))
     };
-    let both = runs.iter().map(|run| Ok((ns(run, "plain")?, ns(run, "auto")?)));
+    let executor = batched.params.text("executor").context("a batch case has no executor")?;
+    let both = runs.iter().map(|run| Ok((ns(run, "plain")?, ns(run, executor)?)));
     let both = both.collect::<Result<Vec<_>>>()?;
     Ok(Pair {
-        case: auto.case.clone(),
-        size: auto.params.number("size").context("a batch case has no size")?,
+        case: batched.case.clone(),
+        size: batched.params.number("size").context("a batch case has no size")?,
         plain: Nanos(sample(&both, |(plain, _)| plain.0)?.median()),
-        gain: sample(&both, |&(plain, auto)| plain / auto)?.median(),
-        added: Nanos(sample(&both, |&(plain, auto)| (auto - plain).0)?.median()),
+        gain: sample(&both, |&(plain, ours)| plain / ours)?.median(),
+        added: Nanos(sample(&both, |&(plain, ours)| (ours - plain).0)?.median()),
     })
 }

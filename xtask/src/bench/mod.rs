@@ -6,6 +6,7 @@ mod explain;
 mod measure;
 mod measure_all;
 mod memory;
+mod module;
 mod parts;
 mod profile;
 mod run;

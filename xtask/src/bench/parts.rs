@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 
 use super::scores::Scores;
-use super::{Bench, batch, explain, measure, measure_all, profile};
+use super::{Bench, batch, explain, measure, measure_all, module, profile};
 use crate::guest::find_program;
 
 pub struct Part {
@@ -42,11 +42,18 @@ const PARTS: &[Part] = &[
         run: explain::run,
     },
     Part {
-        name: "batch",
+        name: "batch.auto",
         about: "The auto executor against plain calls, for every case and size",
         runs: 5,
         needs: "",
         run: batch::run,
+    },
+    Part {
+        name: "batch.module",
+        about: "The kernel module against plain calls, in emulated guests",
+        runs: 5,
+        needs: "busybox:busybox-static make qemu-system-x86_64:qemu-system-x86 sparse",
+        run: module::run,
     },
     Part {
         name: "profile.counts",

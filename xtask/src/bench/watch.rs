@@ -57,15 +57,17 @@ fn beside_vmstat(bench: &Bench, what: &str, scores: &mut Scores) -> Result<()> {
     let mut ktoll =
         Running::start(Command::new(&bench.ktoll).args(["watch", "--format", "jsonl"]))?;
     let mut records = ktoll.lines()?;
-    // vmstat starts as an interval does, so that both cover the same seconds.
+    // vmstat starts as an interval does, so that both cover the same seconds. Both leave out the
+    // first, in which only ktoll sees the switches of vmstat's own start.
     records.next().context("ktoll watch printed nothing")?;
     let (first_at, first_cpu) = (Instant::now(), ktoll.cpu_seconds()?);
     let mut vmstat =
-        Running::start(Command::new("vmstat").args(["-n", "1", &(seconds + 1).to_string()]))?;
+        Running::start(Command::new("vmstat").args(["-n", "1", &(seconds + 2).to_string()]))?;
     let summary = |line: String| -> Result<Figures> {
         Ok(Record::from_json(&line)?.activity().context("not activity")?.summary.clone())
     };
-    let ours: Vec<_> = records.by_ref().take(seconds).map(summary).collect::<Result<_>>()?;
+    let ours: Vec<_> =
+        records.by_ref().skip(1).take(seconds).map(summary).collect::<Result<_>>()?;
     let cpu = ktoll.cpu_seconds()?;
     let steady = (cpu - first_cpu) / first_at.elapsed().as_secs_f64();
     let whole = cpu / launched.elapsed().as_secs_f64();
@@ -77,7 +79,7 @@ fn beside_vmstat(bench: &Bench, what: &str, scores: &mut Scores) -> Result<()> {
         "{:.2}%; {:.2}% with its start, over {} s",
         steady * 100.0,
         whole * 100.0,
-        seconds + 1
+        seconds + 2
     );
     scores.target(&format!("{what}: CPU"), "under 2% of one core", figure, steady < MOST_CPU);
     let mean = |rate: fn(&Figures) -> Option<f64>| {
@@ -97,10 +99,10 @@ fn beside_vmstat(bench: &Bench, what: &str, scores: &mut Scores) -> Result<()> {
     Ok(())
 }
 
-/// Two lines of headings come first, and then the average since boot.
+/// Two lines of headings come first, then the average since boot and the first second.
 fn vmstat_mean(lines: &[String], column: &str) -> Option<f64> {
     let index = lines.get(1)?.split_whitespace().position(|heading| heading == column)?;
-    let rows = lines.get(3..).filter(|rows| !rows.is_empty())?;
+    let rows = lines.get(4..).filter(|rows| !rows.is_empty())?;
     let values = rows.iter().map(|row| row.split_whitespace().nth(index)?.parse::<f64>().ok());
     Some(values.sum::<Option<f64>>()? / rows.len() as f64)
 }

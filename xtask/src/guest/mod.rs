@@ -27,6 +27,7 @@ use arch::Arch;
 use boot::{Boot, Job};
 pub use files::find_program;
 use kernel::Kernel;
+pub use kernel::SERIES;
 use qemu::Machine;
 
 const EXAMPLES: &str = "\
@@ -122,6 +123,11 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
+/// Builds the batch module for one of the x86-64 guests' [`SERIES`].
+pub fn module_for(series: &str) -> Result<PathBuf> {
+    module::build(&Kernel::get(Arch::X86_64, series)?)?.pop().context("no module was built")
+}
+
 fn command_boots(args: &Args) -> Result<Vec<Boot>> {
     let job = Job {
         name: args.command[0].clone(),
@@ -134,7 +140,7 @@ fn command_boots(args: &Args) -> Result<Vec<Boot>> {
         let machine = args.machine("", qemu::DEFAULT_SMP, None);
         Ok(Boot { kernel: Kernel::get(args.arch, name)?, machine, jobs: vec![job.clone()] })
     };
-    args.kernels().unwrap_or(kernel::SERIES.map(str::to_owned).into()).iter().map(boot).collect()
+    args.kernels().unwrap_or(SERIES.map(str::to_owned).into()).iter().map(boot).collect()
 }
 
 /// Where kernels are cached, and the last guest's logs are kept.

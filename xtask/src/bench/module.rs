@@ -1,0 +1,52 @@
+//! The kernel module against plain calls. It is loaded only in emulated guests.
+
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use ktoll_record::{Price, Record};
+
+use super::Bench;
+use super::batch::pair;
+use super::scores::Scores;
+use crate::{guest, shell};
+
+const LEAST_GAIN: f64 = 4.0;
+
+/// Takes the module, ktoll and the number of runs.
+const SCRIPT: &str = r#"insmod "$1" && for _ in $(seq "$3"); do
+    "$2" measure --format jsonl batch.getuid:256 batch.open-read-close:64 || exit
+done"#;
+
+pub fn run(bench: &Bench, scores: &mut Scores) -> Result<()> {
+    for series in guest::SERIES {
+        let runs = measure(bench, series)?;
+        let against_plain = |case: &str| -> Result<(f64, String)> {
+            let is_it =
+                |it: &&Price| it.case == case && it.params.text("executor") == Some("module");
+            let price = runs[0].iter().find(is_it).with_context(|| format!("no {case}"))?;
+            let pair = pair(&runs, price)?;
+            Ok((pair.gain, pair.to_string()))
+        };
+        let (gain, figure) = against_plain("batch.getuid")?;
+        let what = format!("module on emulated {series}, batch.getuid at size 256");
+        scores.target(&what, &format!("{LEAST_GAIN}×"), figure, gain >= LEAST_GAIN);
+        let what = format!("module on emulated {series}, batch.open-read-close at size 64");
+        scores.context(&what, against_plain("batch.open-read-close")?.1);
+    }
+    Ok(())
+}
+
+/// The prices of each run, all in one boot.
+fn measure(bench: &Bench, series: &str) -> Result<Vec<Vec<Price>>> {
+    let files = [guest::module_for(series)?, bench.ktoll.clone()];
+    let mut xtask = Command::new(std::env::current_exe()?);
+    xtask.args(["guest", "--kernel", series]);
+    for file in &files {
+        xtask.arg("--with").arg(file);
+    }
+    xtask.args(["--", "sh", "-c", SCRIPT, "sh"]).args(&files).arg(bench.runs.to_string());
+    let prices = |line| {
+        Ok(Record::from_json(line)?.prices().context("the record has no prices")?.prices.clone())
+    };
+    shell::capture(&mut xtask)?.stdout.lines().map(prices).collect()
+}
