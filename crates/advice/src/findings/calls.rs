@@ -24,7 +24,8 @@ pub const STATS: Family = &[
     "faccessat", "faccessat2", "readlink", "readlinkat", "statfs", "statfs64",
 ];
 pub const EXECS: Family = &["execve", "execveat"];
-pub const FUTEXES: Family = &["futex", "futex_time64", "futex_wait", "futex_wake", "futex_waitv"];
+pub const FUTEXES: Family =
+    &["futex", "futex_time64", "futex_wait", "futex_wake", "futex_waitv", "futex_requeue"];
 pub const FORKS: Family = &["fork", "vfork", "clone", "clone3"];
 #[rustfmt::skip]
 pub const POLLS: Family = &[

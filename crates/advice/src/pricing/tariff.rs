@@ -152,12 +152,11 @@ fn others(name: &str, usage: &Use) -> Option<Tariff> {
         "epoll_wait" | "epoll_pwait" | "epoll_pwait2" => poll("call.epoll-wait", "call.poll"),
         "poll" | "ppoll" | "ppoll_time64" | "select" | "_newselect" | "pselect6"
         | "pselect6_time64" => poll("call.poll", "call.epoll-wait"),
-        "futex" | "futex_time64" | "futex_wait" | "futex_wake" | "futex_waitv" => {
-            match usage.errno.as_deref() {
-                Some("EAGAIN") => own("call.futex-wait", &["call.futex-wake"]),
-                _ => Tariff { own: Some(HalfHandOff), ..like(&["call.futex-wake"]) },
-            }
-        }
+        "futex" | "futex_time64" | "futex_wait" | "futex_wake" | "futex_waitv"
+        | "futex_requeue" => match usage.errno.as_deref() {
+            Some("EAGAIN") => own("call.futex-wait", &["call.futex-wake"]),
+            _ => Tariff { own: Some(HalfHandOff), ..like(&["call.futex-wake"]) },
+        },
         "mmap" | "mmap2" if variant == Some(variant::ANONYMOUS) => own("call.mmap", &[]),
         "mmap" | "mmap2" | "brk" | "mremap" => like(&["call.mmap"]),
         "munmap" => own("call.munmap", &["call.mmap"]),
