@@ -93,10 +93,8 @@ pub fn costs(bench: &Bench, scores: &mut Scores) -> Result<()> {
             "a shell loop of `read` and `test -e`",
             &shell("while read l && ! [ -e x ] && [ $((n += 1)) -lt 9000 ]; do :; done"),
         ),
-        (
-            "a shell loop that starts 200 programs",
-            &shell("for n in $(seq 200); do /bin/true; done"),
-        ),
+        ("a shell loop that starts `true`", &shell("for n in $(seq 400); do /bin/true; done")),
+        ("a shell loop that starts `cat`", &shell("for n in $(seq 400); do cat /dev/null; done")),
     ] {
         let pairs = pairs(bench, bench.runs, &["--writes"], words)?;
         let slower = sample(&pairs, |[plain, shimmed]| (shimmed - start) / plain - 1.0)?.median();
