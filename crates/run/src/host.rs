@@ -68,10 +68,16 @@ pub fn check() -> Result<u32, Unavailable> {
         let reason = "the limit on the size of files leaves no room for shared buffers";
         return Err(Unavailable::new(reason, "raise it with ulimit -f"));
     }
-    if !has_dispatch() {
-        return Err(Unavailable::new("this kernel has no syscall user dispatch", KERNEL));
+    match try_dispatch() {
+        Ok(()) => Ok(filters),
+        Err(error) if error.raw_os_error() == Some(libc::EINVAL) => {
+            Err(Unavailable::new("this kernel has no syscall user dispatch", KERNEL))
+        }
+        Err(_) => Err(Unavailable::new(
+            "this host forbids syscall user dispatch",
+            "set kernel.syscall_user_dispatch to 1, and allow prctl in the seccomp profile",
+        )),
     }
-    Ok(filters)
 }
 
 fn read_status() -> io::Result<String> {
@@ -81,11 +87,22 @@ fn read_status() -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn has_dispatch() -> bool {
-    const PR_SET_SYSCALL_USER_DISPATCH: libc::c_long = 59;
-    const OFF: libc::c_long = 0;
-    // SAFETY: turning the dispatch off changes nothing, and takes no pointer.
-    unsafe { libc::syscall(libc::SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, OFF, OFF, OFF, OFF) == 0 }
+/// Turns it on and off again, since a host that forbids it still lets it be turned off.
+fn try_dispatch() -> io::Result<()> {
+    const PR_SET_SYSCALL_USER_DISPATCH: usize = 59;
+    const NONE: usize = 0;
+    const ON: usize = 1;
+    for (mode, exempt_bytes) in [(ON, usize::MAX), (NONE, NONE)] {
+        // SAFETY: every address is exempt, so no call is intercepted, and no pointer is passed.
+        let result = unsafe {
+            let option = PR_SET_SYSCALL_USER_DISPATCH;
+            libc::syscall(libc::SYS_prctl, option, mode, NONE, exempt_bytes, NONE)
+        };
+        if result != 0 {
+            return Err(io::Error::last_os_error());
+        }
+    }
+    Ok(())
 }
 
 /// Has a child make every call of the shim and the keeper, with arguments that make it do nothing.
@@ -114,7 +131,9 @@ fn survives_the_calls() -> bool {
                 libc::syscall(call, first, second, -1_i64, -1_i64, -1_i64, -1_i64) >= 0
                     || !refused.contains(&*libc::__errno_location())
             };
-            if { calls }.all(is_allowed) && has_dispatch() {
+            if { calls }.all(is_allowed) {
+                // Only a kill matters here. The parent asks again, and names any refusal.
+                let _ = try_dispatch();
                 let _ = writer.write(&[0]);
             }
             libc::_exit(0);

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use assert_cmd::prelude::*;
-use seccompiler::SeccompAction;
+use seccompiler::{SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompRule};
 
 use crate::harness::{Folder, Ran, build, same, same_after, shell, steps};
 use crate::support::{self, KTOLL, Unprivileged};
@@ -145,6 +145,24 @@ fn a_seccomp_filter_around_ktoll() {
         let confine =
             |command: &mut _| support::filter(command, &[libc::SYS_unshare], action.clone());
         same_after(&steps(COPY), confine).buffered();
+    }
+}
+
+/// A filter gives the answers of `kernel.syscall_user_dispatch=0`, and of a kernel without it.
+#[test]
+fn a_host_that_does_not_turn_the_dispatch_on() {
+    let argument = |index, value| {
+        SeccompCondition::new(index, SeccompCmpArgLen::Dword, SeccompCmpOp::Eq, value).unwrap()
+    };
+    let turning_on = SeccompRule::new(vec![argument(0, 59), argument(1, 1)]).unwrap();
+    for (errno, reason) in
+        [(libc::EPERM, "forbids syscall user dispatch"), (libc::EINVAL, "has no syscall user")]
+    {
+        let confine = |command: &mut _| {
+            let rules = [(libc::SYS_prctl, vec![turning_on.clone()])].into();
+            support::filter_by(command, rules, SeccompAction::Errno(errno as u32));
+        };
+        same_after(&steps(COPY), confine).stood_aside(reason);
     }
 }
 

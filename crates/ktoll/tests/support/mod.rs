@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter, SeccompRule};
 use tempfile::TempDir;
 
 pub const KTOLL: &str = env!("CARGO_BIN_EXE_ktoll");
@@ -23,7 +23,15 @@ pub fn ktoll(args: &[&str]) -> Command {
 
 /// Starts `command` under a seccomp filter that answers `calls` with `action`.
 pub fn filter(command: &mut Command, calls: &[i64], action: SeccompAction) {
-    let rules: BTreeMap<_, _> = calls.iter().map(|&call| (call, Vec::new())).collect();
+    filter_by(command, calls.iter().map(|&call| (call, Vec::new())).collect(), action);
+}
+
+/// The same, for the calls whose arguments match one of their rules.
+pub fn filter_by(
+    command: &mut Command,
+    rules: BTreeMap<i64, Vec<SeccompRule>>,
+    action: SeccompAction,
+) {
     let arch = std::env::consts::ARCH.try_into().unwrap();
     let filter = SeccompFilter::new(rules, SeccompAction::Allow, action, arch).unwrap();
     let program = BpfProgram::try_from(filter).unwrap();
