@@ -6,6 +6,18 @@ use super::verdict::{ABSENT, UNKNOWN, Verdict, likely};
 /// These cost next to nothing there, concern only guests, or are causes of their own.
 const ELSEWHERE: &str = "gather_data_sampling ghostwrite itlb_multihit l1tf meltdown \
                          spec_store_bypass spectre_v1 srbds vmscape";
+/// Mitigations that turn something off, or that run only around guests.
+const FREE: [&str; 7] = [
+    "Clear CPU buffers: VM",
+    "IBPB on VMEXIT only",
+    "None",
+    "Reduced Speculation",
+    "SMT disabled",
+    "TSX disabled",
+    "Vulnerable",
+];
+/// With these the kernel pays for a mitigation, and stays vulnerable.
+const IN_VAIN: [&str; 3] = ["no microcode", "non-AMD", "unprivileged eBPF"];
 
 pub fn judge(survey: &Survey) -> Verdict {
     let Some(reports) = &survey.host.mitigations else { return UNKNOWN };
@@ -33,8 +45,8 @@ pub fn judge(survey: &Survey) -> Verdict {
 
 /// The first thing that a report says the kernel does.
 fn method(report: &str) -> Option<&str> {
-    // Without new microcode the kernel pays for the attempt and stays vulnerable.
-    let attempt = || report.strip_prefix("Vulnerable: ").filter(|it| it.contains("no microcode"));
-    let method = report.strip_prefix("Mitigation: ").or_else(attempt)?.split([';', ':']).next()?;
-    (!["TSX disabled", "SMT disabled", "None"].contains(&method)).then_some(method)
+    let in_vain = |text: &&str| IN_VAIN.iter().any(|why| text.contains(why));
+    let attempt = || report.strip_prefix("Vulnerable: ").filter(in_vain);
+    let text = report.strip_prefix("Mitigation: ").or_else(attempt)?;
+    text.split([';', ':']).next().filter(|_| !FREE.iter().any(|free| text.starts_with(free)))
 }

@@ -39,6 +39,12 @@ fn each_fact_gives_its_cause_and_no_other() {
         ("mitigations", "spectre_v2 (IBRS)", |h| {
             report(h, "spectre_v2", "Mitigation: IBRS; IBPB: conditional")
         }),
+        ("mitigations", "spectre_v2 (eIBRS", |h| {
+            report(h, "spectre_v2", "Vulnerable: eIBRS with unprivileged eBPF")
+        }),
+        ("mitigations", "tsa (Clear CPU buffers)", |h| {
+            report(h, "tsa", "Mitigation: Clear CPU buffers: user/kernel boundary")
+        }),
         ("mitigations", "mds", |h| {
             report(h, "mds", "Vulnerable: Clear CPU buffers attempted, no microcode; SMT disabled")
         }),
@@ -86,6 +92,10 @@ fn what_costs_nothing_is_ruled_out() {
         |h| report(h, "spectre_v1", "Mitigation: usercopy/swapgs barriers"),
         |h| report(h, "spectre_v2", "Vulnerable; IBPB: disabled"),
         |h| report(h, "tsx_async_abort", "Mitigation: TSX disabled"),
+        |h| report(h, "indirect_target_selection", "Mitigation: Vulnerable, KVM: Not affected"),
+        |h| report(h, "spec_rstack_overflow", "Mitigation: IBPB on VMEXIT only"),
+        |h| report(h, "spec_rstack_overflow", "Mitigation: Reduced Speculation"),
+        |h| report(h, "tsa", "Mitigation: Clear CPU buffers: VM"),
         |h| tune(h, "base_slice_ns", 700_000),
         |h| tune(h, "schedstats", 0),
         |h| h.hypervisor = Some("kvm".into()),
