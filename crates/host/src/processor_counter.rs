@@ -61,8 +61,8 @@ impl ProcessorCounter {
 
         let events: io::Result<_> = match counted {
             Counted::ThisThread | Counted::Commands => [open(attr, 0, -1, 0)].into_iter().collect(),
-            Counted::Process(pid) => fs::read_dir(format!("/proc/{pid}/task"))?
-                .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+            Counted::Process(pid) => threads(pid)?
+                .into_iter()
                 .map(|tid| open(attr, tid, -1, 0))
                 .filter(|event| {
                     !event.as_ref().is_err_and(|e| e.raw_os_error() == Some(libc::ESRCH))
@@ -79,18 +79,30 @@ impl ProcessorCounter {
 
     /// The count so far, scaled up for the time in which other events had the hardware.
     pub fn read(&self) -> io::Result<u64> {
-        let mut total = 0;
-        for mut event in &self.0 {
+        let read = |mut event: &File| {
             let mut words = [[0; 8]; 3];
             event.read_exact(words.as_flattened_mut())?;
-            let [count, enabled, running] = words.map(|word| u128::from(u64::from_ne_bytes(word)));
-            if running == 0 && enabled > 0 {
-                return Err(io::Error::other("other events kept the processor's counters busy"));
-            }
-            total += (count * enabled).checked_div(running).unwrap_or(0) as u64;
-        }
-        Ok(total)
+            Ok(words.map(u64::from_ne_bytes))
+        };
+        let readings = self.0.iter().map(read).collect::<io::Result<Vec<_>>>()?;
+        scaled(&readings)
+            .ok_or_else(|| io::Error::other("other events kept the processor's counters busy"))
     }
+}
+
+/// Listed in full before any is counted: one that starts later inherits its parent's event, and
+/// would count twice with one of its own.
+fn threads(pid: u32) -> io::Result<Vec<i32>> {
+    let entries = fs::read_dir(format!("/proc/{pid}/task"))?;
+    Ok(entries.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok()).collect())
+}
+
+/// Takes each event's count, time enabled and time running. They are pooled, as the kernel pools
+/// inherited events, because a thread that ran briefly may never have had its turn.
+fn scaled(readings: &[[u64; 3]]) -> Option<u64> {
+    let [count, enabled, running]: [u128; 3] =
+        [0, 1, 2].map(|at| readings.iter().map(|words| u128::from(words[at])).sum());
+    if enabled == 0 { Some(0) } else { Some((count * enabled).checked_div(running)? as u64) }
 }
 
 fn open(mut attr: perf::perf_event_attr, task: i32, cpu: i32, flags: u32) -> io::Result<File> {
@@ -100,5 +112,17 @@ fn open(mut attr: perf::perf_event_attr, task: i32, cpu: i32, flags: u32) -> io:
         ..0 => Err(io::Error::last_os_error()),
         // SAFETY: the descriptor is new, so nothing else owns it.
         event => Ok(unsafe { File::from_raw_fd(event) }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::scaled;
+
+    #[test]
+    fn an_event_that_never_had_its_turn_is_estimated_from_the_others() {
+        assert_eq!(scaled(&[[700, 10, 10], [300, 5, 5], [0, 0, 0]]), Some(1000));
+        assert_eq!(scaled(&[[500, 100, 50], [0, 2, 0]]), Some(1020));
+        assert_eq!((scaled(&[[0, 2, 0]]), scaled(&[[0, 0, 0]])), (None, Some(0)));
     }
 }
