@@ -72,7 +72,7 @@ fn apart(permits: Permits, trial: Trial) -> Outcome<()> {
 fn ebpf_tracer() -> Outcome<()> {
     let probes = ktoll_probe::check_requirements()
         .and_then(|()| SyscallProbes::attach(|_, _| Shape::default(), false));
-    probes.map(drop).map_err(|error| Unavailable::new(error.cause, error.remedy))
+    probes.map(drop).map_err(Unavailable::from)
 }
 
 /// The same rules decide whether a child may ask to be traced and whether its parent may seize it.
