@@ -51,7 +51,11 @@ impl Run<'_> {
                 self.served_by[index] = Executor::Loop;
                 continue;
             }
-            let result = self.args(index).map_or(SKIPPED, |args| call(step, args));
+            // A closure here would become such a function.
+            let result = match step.resolve(self.steps, self.results) {
+                Some(args) => call(step, args),
+                None => SKIPPED,
+            };
             self.finish(index, result, Executor::Loop);
         }
     }
