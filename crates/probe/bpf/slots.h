@@ -7,12 +7,17 @@
 
 #define HINT_BITS 12
 
-// The loader sizes all three, and fills the queue.
+// Free slots are queued in spans, so that the loader need not queue each one.
+struct span {
+    u32 first, length;
+};
+
+// The loader sizes all three.
 DECLARE_MAP(threads, MAP_ARRAY, u32, struct thread, 1);
 DECLARE_MAP(slots, MAP_HASH, u64, u32, 1);
 struct {
     __uint(type, MAP_QUEUE);
-    __uint(value_size, sizeof(u32));
+    __uint(value_size, sizeof(struct span));
     __uint(max_entries, 1);
 } free_slots SEC(".maps");
 
@@ -46,11 +51,19 @@ static __always_inline struct thread *thread_of(u64 task) {
     return slot ? in_slot(hint->slot = *slot) : 0;
 }
 
+static __always_inline void queue_free(u32 first, u32 length) {
+    struct span span = {first, length};
+    bpf_map_push_elem(&free_slots, &span, 0);
+}
+
 // Gives a task a blank slot, unless it has one or none is free.
 static __always_inline void take_slot(u64 task) {
-    u32 slot = 0;
-    if (bpf_map_pop_elem(&free_slots, &slot))
+    struct span span = {0, 0};
+    if (bpf_map_pop_elem(&free_slots, &span))
         return;
+    u32 slot = span.first;
+    if (span.length > 1)
+        queue_free(slot + 1, span.length - 1);
     bpf_map_update_elem(&threads, &slot, &blank_thread, 0);
     struct hint *hint = hint_for(task);
     struct thread *thread = in_slot(slot);
@@ -60,7 +73,7 @@ static __always_inline void take_slot(u64 task) {
         return;
     }
     __sync_fetch_and_add(&hint->traced, -1);
-    bpf_map_push_elem(&free_slots, &slot, 0);
+    queue_free(slot, 1);
 }
 
 // The loader and the task itself may both try. Only the one that deletes the entry goes on.
@@ -74,5 +87,5 @@ static __always_inline void free_slot(u64 task) {
         return;
     thread->task = 0;
     __sync_fetch_and_add(&hint_for(task)->traced, -1);
-    bpf_map_push_elem(&free_slots, &slot, 0);
+    queue_free(slot, 1);
 }

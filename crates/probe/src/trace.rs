@@ -14,6 +14,8 @@ const OBJECT: &[u8] = crate::arch::object!("trace");
 
 /// The most threads that are traced at once.
 pub const MOST_THREADS: u32 = 16_384;
+/// A CPU holds a span of free slots while it takes one, so there are more spans than CPUs.
+const SLOTS_A_SPAN: u32 = 16;
 /// More CPUs fill a map of rows faster. A row takes about 750 bytes, and there are two maps.
 const ROWS_A_CPU: u32 = 2048;
 const FEWEST_ROWS: u32 = 8192;
@@ -45,9 +47,10 @@ impl SyscallProbes {
             }
             loader.map_max_entries("rows_0", row_limit).map_max_entries("rows_1", row_limit);
         })?;
-        let mut free_slots: Queue<MapData, u32> = object.map("free_slots")?;
+        let mut free_slots: Queue<MapData, [u32; 2]> = object.map("free_slots")?;
         (0..MOST_THREADS)
-            .try_for_each(|slot| free_slots.push(slot, 0))
+            .step_by(SLOTS_A_SPAN as usize)
+            .try_for_each(|first| free_slots.push([first, SLOTS_A_SPAN], 0))
             .map_err(failed("make room for threads"))?;
         let mut probes = Self {
             control: Control { row_limit, ..Control::default() },
