@@ -85,7 +85,7 @@ const PARTS: &[Part] = &[
     },
     Part {
         name: "profile.processes",
-        about: "10,000 short-lived processes",
+        about: "10,000 and 40,000 short-lived processes",
         runs: 1,
         needs: "cc:gcc make",
         run: profile::exactness::processes,

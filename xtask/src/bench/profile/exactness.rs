@@ -22,7 +22,8 @@ const SCENARIOS: &[&str] = &[
     "interrupted",
     "short-lives",
 ];
-const PROCESSES: u64 = 10_000;
+/// The second is more than the probes hold at once, so they must reuse their slots.
+const PROCESSES: [u64; 2] = [10_000, 40_000];
 
 pub fn counts(bench: &Bench, scores: &mut Scores) -> Result<()> {
     let program = bench.test_program("calls")?;
@@ -45,15 +46,16 @@ pub fn counts(bench: &Bench, scores: &mut Scores) -> Result<()> {
 }
 
 pub fn processes(bench: &Bench, scores: &mut Scores) -> Result<()> {
-    let words = [bench.test_program("calls")?, "short-lives".into(), PROCESSES.to_string()];
-    for tracer in bench.profile.tracers() {
+    let runs = bench.profile.tracers().into_iter().flat_map(|it| PROCESSES.map(|all| (it, all)));
+    for (tracer, all) in runs {
+        let words = [bench.test_program("calls")?, "short-lives".into(), all.to_string()];
         let mib = memory::peak_mib(bench.ktoll_profile(tracer).args(&words))?;
         let bill = bench.bill()?;
         let children = bill.processes.iter().filter(|process| process.name == "brief");
         let seen: u64 = children.map(|process| process.instances).sum();
         let (calls, lost) = (count(&bill, "getppid"), bill.lost.context("no count of losses")?);
-        let met = (seen, calls, lost) == (PROCESSES, PROCESSES, 0) && mib < 100.0;
-        let [all, seen, calls] = [PROCESSES, seen, calls].map(text::count);
+        let met = (seen, calls, lost) == (all, all, 0) && mib < 100.0;
+        let [all, seen, calls] = [all, seen, calls].map(text::count);
         scores.target(
             &format!("{all} short-lived processes, {tracer}"),
             "nothing lost, under 100 MiB",
