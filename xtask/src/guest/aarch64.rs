@@ -6,9 +6,12 @@ use super::{module, profile};
 
 #[rustfmt::skip]
 const TOOLS: &[&str] = &[
-    "cmark-gfm", "coreutils", "dash", "libc-bin", "perl-base", "procps", "python3", "strace",
-    "tzdata", "util-linux",
+    "bsdutils", "cmark-gfm", "coreutils", "dash", "libc-bin", "perl-base", "procps", "python3",
+    "strace", "tzdata", "util-linux",
 ];
+
+/// A package's install script would make it, and `waste.toml` has a program that looks at it.
+const TIME_ZONE: &str = "/etc/localtime";
 
 pub const SUITES: &[Suite] = &[
     library("ktoll-record"),
@@ -42,6 +45,7 @@ pub const SUITES: &[Suite] = &[
     // A disk would be mounted over the traced programs, so the test that needs one is left out.
     Suite {
         arguments: &["--skip=waste_sync_per_record"],
+        with: &[TIME_ZONE],
         prepare: Some(profile::programs),
         ..command("profile")
     },
@@ -54,7 +58,8 @@ pub const SUITES: &[Suite] = &[
     },
     Suite { smp: "1", packages: TOOLS, ..Suite::new("ktoll", "guest_kernel_paths") },
     Suite { packages: TOOLS, ..explain(&["6.1"], AUDIT, &["audit_on"]) },
-    Suite { with: &[], packages: TOOLS, prepare: Some(profile::programs), ..profile::SUITE },
+    traced(profile::SUITE),
+    traced(profile::OLDER_SUITE),
     Suite {
         append: AUDIT,
         arguments: &["--test-threads=1", "--nocapture"],
@@ -62,6 +67,11 @@ pub const SUITES: &[Suite] = &[
         ..Suite::new("ktoll-batch", "guest_module")
     },
 ];
+
+/// A suite of the eBPF tracer, with packages in place of the host's programs.
+const fn traced(suite: Suite) -> Suite {
+    Suite { with: &[TIME_ZONE], packages: TOOLS, prepare: Some(profile::programs), ..suite }
+}
 
 /// The ordinary tests of a package, with the files that they read.
 const fn library(package: &'static str) -> Suite {

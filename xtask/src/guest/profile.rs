@@ -12,9 +12,22 @@ use crate::shell;
 pub const SUITE: Suite = Suite {
     // The suite leaves tracepoints on, so it needs a boot of its own, which any argument gives it.
     append: "trace_buf_size=4K",
+    kernels: &["6.12"],
     with: FILES,
     prepare: Some(prepare),
     ..Suite::new("ktoll", "guest_profile")
+};
+
+/// The older kernel gets what depends on its verifier and its structures. Each test is slow.
+pub const OLDER_SUITE: Suite = Suite {
+    kernels: &["6.1"],
+    arguments: &[
+        "--skip=both::attach",
+        "--skip=both::counts",
+        "--skip=both::launch",
+        "--skip=both::waste",
+    ],
+    ..SUITE
 };
 
 /// What the tests run. For `waste.toml`, the programs in busybox would make other calls.

@@ -40,18 +40,8 @@ pub const SUITES: &[Suite] = &[
     explain(&["6.12"], "mitigations=off", &["mitigations_off"]),
     explain(&["6.1"], AUDIT, &["audit_on"]),
     explain(&["6.1"], "clocksource=acpi_pm", &["slow_clocksource"]),
-    Suite { kernels: &["6.12"], ..profile::SUITE },
-    // The older kernel gets what depends on its verifier and its structures. Each test is slow.
-    Suite {
-        kernels: &["6.1"],
-        arguments: &[
-            "--skip=both::attach",
-            "--skip=both::counts",
-            "--skip=both::launch",
-            "--skip=both::waste",
-        ],
-        ..profile::SUITE
-    },
+    profile::SUITE,
+    profile::OLDER_SUITE,
     Suite {
         append: AUDIT,
         arguments: &["--test-threads=1", "--nocapture"],
