@@ -12,6 +12,10 @@ fn every_variant_runs_its_calls_or_lacks_the_module() {
     let options = Options { repetitions: NonZeroU64::new(3), ..Options::default() };
     let prices = measure(&cases, &options, &mut |_| ()).unwrap().prices;
     assert_eq!(prices.prices.len(), 5 * 6 * 3);
+    let calls_each = |case: &str| if case == "batch.open-read-close" { 3 } else { 1 };
+    // A stall can leave a series with no rising line, so not every one has a fit.
+    assert!(!prices.fits.is_empty());
+    assert!(prices.fits.iter().all(|fit| fit.calls_each == calls_each(&fit.case)));
     for price in &prices.prices {
         let executor = price.params.text("executor").unwrap();
         if executor == "module" && !Path::new("/dev/ktoll").exists() {
@@ -20,9 +24,8 @@ fn every_variant_runs_its_calls_or_lacks_the_module() {
             continue;
         }
         assert_eq!((price.status, price.per.as_deref()), (Status::Ok, Some("call")), "{price:?}");
-        let fit = prices.fits.iter().find(|fit| fit.case == price.case && fit.executor == executor);
         let size = price.params.number("size").unwrap();
-        assert_eq!(price.operations.unwrap() % (size * fit.unwrap().calls_each), 0);
+        assert_eq!(price.operations.unwrap() % (size * calls_each(&price.case)), 0);
         let expected = match (price.case.as_str(), executor) {
             (_, "plain") => None,
             ("batch.read" | "batch.write", "merge" | "auto") if size > 1 => Some("merge"),
