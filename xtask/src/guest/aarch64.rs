@@ -13,6 +13,9 @@ const TOOLS: &[&str] = &[
 /// A package's install script would make it, and `waste.toml` has a program that looks at it.
 const TIME_ZONE: &str = "/etc/localtime";
 
+/// Unlike the copy of a real core, it signs return addresses, and says that it is emulated.
+const QEMUS_OWN: Option<&str> = Some("max,pauth-impdef=on");
+
 pub const SUITES: &[Suite] = &[
     library("ktoll-record"),
     library("ktoll-advice"),
@@ -28,8 +31,7 @@ pub const SUITES: &[Suite] = &[
     Suite { disk: true, ..library("ktoll-measure") },
     Suite {
         packages: &["coreutils", "dash", "g++", "golang-go"],
-        // This one signs return addresses.
-        cpu: Some("max,pauth-impdef=on"),
+        cpu: QEMUS_OWN,
         // The guest has no Rust compiler.
         arguments: &["--skip=languages::rust"],
         ..library("ktoll-stacks")
@@ -57,7 +59,7 @@ pub const SUITES: &[Suite] = &[
         ..Suite::new("ktoll", "guest_watch")
     },
     Suite { smp: "1", packages: TOOLS, ..Suite::new("ktoll", "guest_kernel_paths") },
-    Suite { packages: TOOLS, ..explain(&["6.1"], AUDIT, &["audit_on"]) },
+    Suite { packages: TOOLS, cpu: QEMUS_OWN, ..explain(&["6.1"], AUDIT, &["audit_on"]) },
     traced(profile::SUITE),
     traced(profile::OLDER_SUITE),
     Suite {
