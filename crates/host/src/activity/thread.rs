@@ -19,7 +19,7 @@ const SPARE_DESCRIPTORS: u64 = 128;
 const MAX_FILE_BYTES: usize = 1 << 20;
 /// A thread that switches less than this in a scan is asked for its CPU only now and then.
 const BUSY_SWITCHES: u64 = 50;
-const SCANS_BETWEEN_PLACINGS: u32 = 16;
+const SCANS_BETWEEN_PLACINGS: u32 = 32;
 
 pub(super) struct Thread {
     /// Since boot. A thread that reuses an id has another.
