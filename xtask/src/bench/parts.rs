@@ -65,7 +65,7 @@ const PARTS: &[Part] = &[
     Part {
         name: "profile.added",
         about: "The time added to a call, against strace, bpftrace and syscount",
-        runs: 5,
+        runs: 15,
         needs: "cc:gcc strace bpftrace syscount:libbpf-tools taskset:util-linux",
         run: profile::added::run,
     },
@@ -107,7 +107,7 @@ const PARTS: &[Part] = &[
     Part {
         name: "run.costs",
         about: "Its start, and programs that it cannot help",
-        runs: 21,
+        runs: 31,
         needs: "cc:gcc dash",
         run: super::run::costs,
     },
