@@ -1,5 +1,6 @@
 //! Installs the library once, and compiles programs against it.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
@@ -11,7 +12,9 @@ pub const PREFIX: &str = "opt/ktoll";
 pub static STAGE: LazyLock<PathBuf> = LazyLock::new(|| {
     let stage = Path::new(env!("CARGO_TARGET_TMPDIR")).join("c-library");
     let _ = fs::remove_dir_all(&stage);
-    let mut install = cargo(&["xtask", "c-library", "--debug", "--prefix", &format!("/{PREFIX}")]);
+    // `scripts/test` names the one that it has built, which saves building another.
+    let mut install = env::var_os("KTOLL_XTASK").map_or_else(|| cargo(&["xtask"]), outside_cargo);
+    install.args(["c-library", "--debug", "--prefix", &format!("/{PREFIX}")]);
     output(install.arg("--destdir").arg(&stage));
     stage
 });
@@ -25,16 +28,21 @@ pub enum Link {
 }
 
 pub fn cargo(args: &[&str]) -> Command {
-    let mut cargo = Command::new(env!("CARGO"));
-    // What cargo tells a test about its package would make build scripts run again.
+    let mut cargo = outside_cargo(env!("CARGO"));
+    cargo.args(args);
+    cargo
+}
+
+/// What cargo tells a test about its package would make build scripts run again.
+fn outside_cargo(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
     let inherited = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     for name in
         inherited.filter(|it| it.starts_with("CARGO_PKG_") || it.starts_with("CARGO_MANIFEST_"))
     {
-        cargo.env_remove(name);
+        command.env_remove(name);
     }
-    cargo.args(args);
-    cargo
+    command
 }
 
 pub fn output(command: &mut Command) -> String {
