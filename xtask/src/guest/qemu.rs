@@ -101,9 +101,16 @@ pub fn run(machine: &Machine, kernel: &Kernel, initramfs: &Path, folder: &Path) 
 }
 
 fn command(machine: &Machine, kernel: &Kernel, initramfs: &Path) -> Result<Command> {
-    let Traits { qemu, board, ports, kernel_arguments, .. } = kernel.arch.traits();
+    let Traits { qemu, threads, board, ports, kernel_arguments, .. } = kernel.arch.traits();
     let mut command = Command::new(qemu);
-    command.args(["-accel", "tcg,tb-size=256", "-nic", "none", "-display", "none"]);
+    command.args([
+        "-accel",
+        &format!("tcg,tb-size=256,thread={threads}"),
+        "-nic",
+        "none",
+        "-display",
+        "none",
+    ]);
     command.args(["-nodefaults", "-no-user-config", "-no-reboot"]).stdin(Stdio::null());
     command.args(["-cpu", &machine.cpu, "-smp", &machine.smp]);
     command.arg("-m").arg(machine.memory_mib.to_string());
