@@ -24,8 +24,6 @@ pub struct Traits {
     pub make_variables: &'static [&'static str],
     pub qemu: &'static str,
     pub qemu_package: &'static str,
-    /// Whether its CPUs take turns on one thread of the host, or each has its own.
-    pub threads: &'static str,
     /// The board, with the `console` file on ttyS0 or else a port that keeps that name taken.
     pub board: &'static str,
     /// The devices behind ttyS1 to ttyS3.
@@ -44,8 +42,6 @@ const X86_64: Traits = Traits {
     make_variables: &[],
     qemu: "qemu-system-x86_64",
     qemu_package: "qemu-system-x86",
-    // On parallel CPUs, QEMU 7.2 can keep a stale `int3` from code that the kernel has patched.
-    threads: "single",
     // Each port has an interrupt of its own: ISA lines cannot be shared.
     board: "-device isa-serial,chardev=console,irq=4",
     ports: ["isa-serial,irq=3", "isa-serial,irq=5", "isa-serial,irq=7"],
@@ -64,7 +60,6 @@ const AARCH64: Traits = Traits {
     make_variables: &["ARCH=arm64", "CROSS_COMPILE=aarch64-linux-gnu-", "GOARCH=arm64"],
     qemu: "qemu-system-aarch64",
     qemu_package: "qemu-system-arm",
-    threads: "multi",
     board: "-machine virt,gic-version=3 -serial chardev:console -device pci-serial",
     ports: ["pci-serial"; 3],
     kernel_arguments: "console=ttyAMA0",

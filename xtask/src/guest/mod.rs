@@ -98,6 +98,8 @@ impl Args {
             append: [append, self.append.as_deref().unwrap_or("")].join(" ").trim().to_owned(),
             smp: self.smp.as_deref().unwrap_or(smp).to_owned(),
             cpu: self.cpu.as_deref().or(cpu).unwrap_or(usual.cpu).to_owned(),
+            // On parallel CPUs, QEMU 7.2 can run an `int3` that an x86 kernel has patched away.
+            parallel: self.arch != Arch::X86_64,
             disk: false,
             memory_mib: self.memory.unwrap_or(usual.memory_mib),
             timeout: Duration::from_secs(self.timeout.unwrap_or(usual.timeout_s)),

@@ -13,6 +13,7 @@ pub const SUITE: Suite = Suite {
     // The suite leaves tracepoints on, so it needs a boot of its own, which any argument gives it.
     append: "trace_buf_size=4K",
     kernels: &["6.12"],
+    parallel: true,
     with: FILES,
     prepare: Some(prepare),
     ..Suite::new("ktoll", "guest_profile")

@@ -37,6 +37,8 @@ pub struct Machine {
     pub append: String,
     pub smp: String,
     pub cpu: String,
+    /// Whether each CPU has a thread of the host. Otherwise they take turns on one.
+    pub parallel: bool,
     /// Whether it has an empty disk, which lasts for the boot.
     pub disk: bool,
     pub memory_mib: u32,
@@ -101,8 +103,9 @@ pub fn run(machine: &Machine, kernel: &Kernel, initramfs: &Path, folder: &Path) 
 }
 
 fn command(machine: &Machine, kernel: &Kernel, initramfs: &Path) -> Result<Command> {
-    let Traits { qemu, threads, board, ports, kernel_arguments, .. } = kernel.arch.traits();
+    let Traits { qemu, board, ports, kernel_arguments, .. } = kernel.arch.traits();
     let mut command = Command::new(qemu);
+    let threads = if machine.parallel { "multi" } else { "single" };
     command.args([
         "-accel",
         &format!("tcg,tb-size=256,thread={threads}"),

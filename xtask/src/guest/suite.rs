@@ -34,6 +34,8 @@ pub struct Suite {
     pub append: &'static str,
     pub smp: &'static str,
     pub cpu: Option<&'static str>,
+    /// Whether x86 CPUs run at the same time. Then the kernel must not patch its code.
+    pub parallel: bool,
     /// Programs on `PATH`, or paths from the top of the repository.
     pub with: &'static [&'static str],
     /// Debian packages, which a foreign guest has in place of the host's programs.
@@ -53,6 +55,7 @@ impl Suite {
             append: "",
             smp: qemu::DEFAULT_SMP,
             cpu: None,
+            parallel: false,
             with: &[],
             packages: &[],
             disk: false,
@@ -144,8 +147,9 @@ pub fn boots(args: &Args) -> Result<Vec<Boot>> {
         for name in kernels {
             let kernel = Kernel::get(args.arch, &name)?;
             let jobs = suite.jobs(&built, &kernel, args)?;
-            let machine =
-                Machine { disk: suite.disk, ..args.machine(suite.append, suite.smp, suite.cpu) };
+            let usual = args.machine(suite.append, suite.smp, suite.cpu);
+            let parallel = usual.parallel || suite.parallel;
+            let machine = Machine { disk: suite.disk, parallel, ..usual };
             match boots.iter_mut().find(|boot| boot.kernel.name == name && boot.machine == machine)
             {
                 Some(boot) => boot.jobs.extend(jobs),

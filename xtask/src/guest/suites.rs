@@ -24,6 +24,7 @@ pub const SUITES: &[Suite] = &[
         smp: "8,sockets=2,cores=2,threads=2",
         cpu: Some("max,vendor=GenuineIntel"),
         kernels: &["6.1"],
+        parallel: true,
         arguments: &["topology"],
         ..Suite::new("ktoll", "guest_experiments")
     },
@@ -32,7 +33,6 @@ pub const SUITES: &[Suite] = &[
         arguments: &["fifo", "--test-threads=1"],
         ..Suite::new("ktoll", "guest_experiments")
     },
-    // QEMU can hang when one CPU patches a tracepoint that another runs through.
     Suite { smp: "1", with: &["install"], ..Suite::new("ktoll", "guest_kernel_paths") },
     // It changes the running kernel, so the argument, which is the default, gives it its own boot.
     explain(&["6.12"], "mitigations=auto", &["plain_boot"]),
