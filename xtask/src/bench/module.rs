@@ -4,6 +4,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use ktoll_record::{Price, Record};
+use serde_json::{Deserializer, Value};
 
 use super::Bench;
 use super::batch::pair;
@@ -14,7 +15,7 @@ const LEAST_GAIN: f64 = 4.0;
 
 /// Takes the module, ktoll and the number of runs.
 const SCRIPT: &str = r#"insmod "$1" && for _ in $(seq "$3"); do
-    "$2" measure --format jsonl batch.getuid:256 batch.open-read-close:64 || exit
+    "$2" measure --format json batch.getuid:256 batch.open-read-close:64 || exit
 done"#;
 
 pub fn run(bench: &Bench, scores: &mut Scores) -> Result<()> {
@@ -45,8 +46,9 @@ fn measure(bench: &Bench, series: &str) -> Result<Vec<Vec<Price>>> {
         xtask.arg("--with").arg(file);
     }
     xtask.args(["--", "sh", "-c", SCRIPT, "sh"]).args(&files).arg(bench.runs.to_string());
-    let prices = |line| {
-        Ok(Record::from_json(line)?.prices().context("the record has no prices")?.prices.clone())
+    let prices = |json: serde_json::Result<Value>| {
+        let record = Record::from_json(&json?.to_string())?;
+        Ok(record.prices().context("the record has no prices")?.prices.clone())
     };
-    shell::capture(&mut xtask)?.stdout.lines().map(prices).collect()
+    Deserializer::from_str(&shell::capture(&mut xtask)?.stdout).into_iter().map(prices).collect()
 }
