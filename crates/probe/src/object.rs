@@ -28,7 +28,7 @@ impl Object {
         let mut loader = EbpfLoader::new();
         configure(&mut loader);
         let mut ebpf = loader.load(bytes).map_err(failed("create the eBPF maps"))?;
-        // The loader lends nobody its copy of the BTF. Dropping it first halves the peak memory.
+        // The loader lends nobody its copy of the BTF. Dropping it first keeps just one in memory.
         drop(loader);
         let btf = Btf::from_sys_fs().map_err(failed("read the kernel's BTF"))?;
         for (name, program) in ebpf.programs_mut() {
