@@ -85,6 +85,16 @@ fn a_filter_that_kills_is_a_cause_and_ends_no_trial_but_its_own() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn run_works_only_where_its_whole_set_up_does() {
+    assert!(Explained::by(&mut ktoll(QUICKLY)).feature("run").works);
+    let mut command = ktoll(QUICKLY);
+    filter(&mut command, &[libc::SYS_memfd_create], SeccompAction::KillProcess);
+    let explained = Explained::by(&mut command);
+    assert!(explained.feature("run").remedy.as_ref().unwrap().contains("memfd_create"));
+}
+
+#[test]
 fn strace_is_a_cause() {
     let mut command = Command::new("strace");
     command.args(["-o", "/dev/null", KTOLL]).args(QUICKLY);

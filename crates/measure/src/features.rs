@@ -13,7 +13,6 @@ use ktoll_record::Feature;
 
 use crate::cases;
 use crate::experiment::{ALLOW_THE_CALL, Outcome, Unavailable, check};
-use crate::os::arch;
 use crate::os::child::{self, Child};
 use crate::os::permits::{Permits, no_workers};
 
@@ -28,23 +27,26 @@ const TRIALS: &[(&str, Trial)] = &[
     ("processor-counters", processor_counters),
     ("io-uring", || executor(Executor::Uring)),
     ("batch-module", || executor(Executor::Module)),
-    ("run", syscall_user_dispatch),
 ];
 
 /// Which of ktoll's features work for this process, and what the others need.
 ///
+/// `try_run` is the trial of `ktoll run`, and fails with a reason and a remedy.
 /// With privileges this attaches the eBPF tracer for a moment, so do not measure meanwhile.
-pub fn features() -> Vec<Feature> {
+pub fn features(try_run: fn() -> Result<(), (String, String)>) -> Vec<Feature> {
     child::keep_exit_statuses();
     let permits = Permits::probe(&ktoll_host::allowed_cpus().unwrap_or_default());
-    let feature = |&(name, trial): &(&str, Trial)| {
+    let feature = |name: &str, trial: &dyn Fn() -> Outcome<()>| {
         let (reason, remedy) = apart(permits, trial).err().map(|it| (it.reason, it.remedy)).unzip();
         Feature { feature: name.to_owned(), works: reason.is_none(), reason, remedy }
     };
-    TRIALS.iter().map(feature).collect()
+    let run = || try_run().map_err(|(reason, remedy)| Unavailable::new(reason, remedy));
+    let mut features = Vec::from_iter(TRIALS.iter().map(|(name, trial)| feature(name, trial)));
+    features.push(feature("run", &run));
+    features
 }
 
-fn apart(permits: Permits, trial: Trial) -> Outcome<()> {
+fn apart(permits: Permits, trial: &dyn Fn() -> Outcome<()>) -> Outcome<()> {
     permits.workers.then_some(()).ok_or_else(no_workers)?;
     let (near, mut far) = UnixStream::pair().map_err(|e| Unavailable::failed("socketpair", e))?;
     near.set_read_timeout(Some(PATIENCE)).map_err(|e| Unavailable::failed("setsockopt", e))?;
@@ -114,21 +116,4 @@ fn executor(executor: Executor) -> Outcome<()> {
         }
         _ => cases::refused(error),
     })
-}
-
-fn syscall_user_dispatch() -> Outcome<()> {
-    const PR_SET_SYSCALL_USER_DISPATCH: libc::c_long = 59;
-    const OFF: libc::c_long = 0;
-    const REMEDY: &str = "use Linux 5.11 or later on x86-64, with prctl allowed";
-    if !arch::HAS_USER_DISPATCH {
-        return Err(Unavailable::new("it is only for x86-64", REMEDY));
-    }
-    // SAFETY: turning the dispatch off changes nothing, and takes no pointer.
-    match unsafe {
-        libc::syscall(libc::SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, OFF, OFF, OFF, OFF)
-    } {
-        0 => Ok(()),
-        _ => Err(Unavailable::failed("syscall user dispatch", io::Error::last_os_error())
-            .cured_by(REMEDY)),
-    }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use ktoll_formats::Kind;
 use ktoll_host::CpuSet;
 use ktoll_measure::Options;
-use ktoll_record::{Body, Feature, Record};
+use ktoll_record::{Body, Record};
 
 use super::measure;
 use crate::input;
@@ -68,20 +68,9 @@ fn survey(options: &Options, command_line: Vec<String>) -> Result<Record> {
     let cases = ktoll_measure::select(&globs, true)?;
     let mut record = measure::measure(&cases, options, command_line)?;
     if let Body::Prices(prices) = &mut record.body {
-        prices.explanation.features =
-            ktoll_measure::features().into_iter().map(with_a_trial_of_run).collect();
+        prices.explanation.features = ktoll_measure::features(|| {
+            ktoll_run::check_host().map_err(|why| (why.reason, why.remedy.into()))
+        });
     }
     Ok(record)
-}
-
-/// `ktoll run` needs more of a host than syscall user dispatch, so it has the last word.
-fn with_a_trial_of_run(feature: Feature) -> Feature {
-    if feature.feature == "run"
-        && feature.works
-        && let Err(why) = ktoll_run::check_host()
-    {
-        let (reason, remedy) = (Some(why.reason), Some(why.remedy.to_owned()));
-        return Feature { works: false, reason, remedy, ..feature };
-    }
-    feature
 }

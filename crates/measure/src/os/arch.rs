@@ -3,9 +3,6 @@
 
 use std::arch::asm;
 
-/// Whether the kernel can have syscall user dispatch, which `ktoll run` rests on.
-pub const HAS_USER_DISPATCH: bool = cfg!(target_arch = "x86_64");
-
 /// Returns `value`, which the optimiser must compute and can assume nothing about.
 ///
 /// Unlike `black_box`, this emits no instruction and keeps the value in its register.
