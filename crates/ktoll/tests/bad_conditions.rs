@@ -4,12 +4,15 @@ mod support;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::net::UdpSocket;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use ktoll_record::{Record, Status};
 use rustix::process::Signal;
+use rustix::thread::{CpuSet, sched_setaffinity};
 use seccompiler::SeccompAction::{Errno, KillProcess, KillThread};
 use support::{KTOLL, Unprivileged, eventually, filter, group_members, ktoll, signal, stat};
 
@@ -33,7 +36,7 @@ fn unavailable(record: &Record) -> BTreeSet<String> {
             return format!("connections={connections}");
         }
         let variant = ["placement", "on", "executor"].iter().find_map(|it| price.params.text(it));
-        if some_ran { variant.unwrap().into() } else { price.case.clone() }
+        variant.filter(|_| some_ran).unwrap_or(&price.case).to_owned()
     };
     let host = &record.host;
     let hardware_lacks = |price: &ktoll_record::Price| match price.params.text("placement") {
@@ -192,6 +195,44 @@ fn a_limit_on_descriptors_makes_waves_and_loses_only_many_connections() {
     let probes =
         if rustix::process::geteuid().is_root() { "" } else { "syscall.entry syscall.exit" };
     assert_unavailable(&mut command, &format!("module connections=16 connections=128 {probes}"));
+}
+
+#[test]
+fn too_few_descriptors_for_the_probes_leave_an_estimate_that_says_so() {
+    let mut command = Command::new("prlimit");
+    command.args(["--nofile=12", KTOLL]).args(MEASURE).arg("softirq:burst=8");
+    let record = assert_unavailable(&mut command, "");
+    let price = &record.prices().unwrap().prices[0];
+    let cure = if rustix::process::geteuid().is_root() { "ulimit -n" } else { "CAP_BPF" };
+    assert!(
+        price.softirq.as_ref().unwrap().estimated && price.notes[0].contains(cure),
+        "{price:?}"
+    );
+}
+
+#[test]
+fn other_traffic_on_the_cpu_costs_no_estimate_of_a_softirq() {
+    let (user, done) = (Unprivileged::new(), AtomicBool::new(false));
+    let cpu = ktoll_host::allowed_cpus().unwrap().iter().next().unwrap();
+    let output = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let mut only = CpuSet::new();
+            only.set(cpu);
+            sched_setaffinity(None, &only).unwrap();
+            let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
+            socket.connect(socket.local_addr().unwrap()).unwrap();
+            while !done.load(Ordering::Relaxed) {
+                socket.send(&[0]).unwrap();
+                socket.recv(&mut [0]).unwrap();
+            }
+        });
+        let output = user.ktoll(&MEASURE).arg("softirq").output();
+        done.store(true, Ordering::Relaxed);
+        output
+    });
+    for price in &record(output.unwrap()).prices().unwrap().prices {
+        assert!(price.softirq.as_ref().is_some_and(|softirq| softirq.estimated), "{price:?}");
+    }
 }
 
 /// A long run in a process group of its own, and the partner process of one of its cases.

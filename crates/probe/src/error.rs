@@ -56,6 +56,7 @@ pub(crate) fn failed<E: Error + 'static>(action: &str) -> impl FnOnce(E) -> Prob
                 "Run ktoll as the host's root, outside any sandbox that denies the bpf call, \
                  on a kernel that is not locked down"
             }
+            Some(libc::EMFILE | libc::ENFILE) => "Raise the limit on open files (ulimit -n)",
             Some(libc::ENOMEM) => "Allow ktoll 100 MiB of memory",
             _ => "The eBPF tracer needs Linux 5.10 or later with system-call tracepoints",
         };

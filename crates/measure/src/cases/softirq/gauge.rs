@@ -4,7 +4,7 @@
 use std::os::fd::AsRawFd;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use ktoll_probe::SoftirqProbes;
+use ktoll_probe::{ProbeError, SoftirqProbes};
 use ktoll_record::Nanos;
 
 use crate::cases::call::channel::Channel;
@@ -29,6 +29,7 @@ pub enum Gauge {
 
 /// The kernel stamps a packet as it queues it for the softirq, which ends before the send returns.
 pub struct Timestamps {
+    why_no_probes: ProbeError,
     cpu: usize,
     counted: u32,
     returned_at: SystemTime,
@@ -38,20 +39,44 @@ pub struct Timestamps {
 
 impl Gauge {
     pub fn best(site: &Site, channel: &Channel) -> Outcome<Self> {
-        if let Ok(probes) = SoftirqProbes::attach() {
-            return Ok(Self::Tracepoints(Box::new(probes)));
-        }
+        let why_no_probes = match SoftirqProbes::attach() {
+            Ok(probes) => return Ok(Self::Tracepoints(Box::new(probes))),
+            Err(error) => error,
+        };
         // Asking turns the stamps on. It fails, as no packet has come yet.
         let _ = last_stamp(channel);
         // A kernel worker completes that, and needs this CPU.
         std::thread::sleep(Duration::from_millis(5));
         Ok(Self::Timestamps(Timestamps {
+            why_no_probes,
             cpu: site.main,
             counted: count(site.main)?,
             returned_at: UNIX_EPOCH,
             time: Duration::ZERO,
             all_timed: true,
         }))
+    }
+
+    /// What a reader must know about this gauge's times.
+    pub fn caveat(&self) -> Option<String> {
+        let Self::Timestamps(stamps) = self else { return None };
+        Some(format!(
+            "an estimate, and an upper bound: it includes the send's way back to user space. \
+             The softirq tracepoints were not used: {}",
+            stamps.why_no_probes
+        ))
+    }
+
+    /// Sleeps, and leaves out the softirqs that other programs run on the CPU meanwhile.
+    pub fn sleep(&mut self, pause: Duration) -> Outcome<()> {
+        let Self::Timestamps(stamps) = self else {
+            std::thread::sleep(pause);
+            return Ok(());
+        };
+        let before = count(stamps.cpu)?;
+        std::thread::sleep(pause);
+        stamps.counted = stamps.counted.wrapping_add(count(stamps.cpu)?.wrapping_sub(before));
+        Ok(())
     }
 
     /// Call it as soon as a send returns.

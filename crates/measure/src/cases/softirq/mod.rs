@@ -45,13 +45,6 @@ pub fn complete(price: &mut Price, slices: &[Delivery]) {
         price.remedy = Some("choose a quieter CPU with --cpus, and turn RPS off for lo".into());
         return;
     };
-    if softirq.estimated {
-        price.notes.push(
-            "an estimate, and an upper bound: it includes the send's way back to user space. \
-             The softirq tracepoints need root, or CAP_BPF and CAP_PERFMON"
-                .into(),
-        );
-    }
     price.softirq = Some(softirq);
 }
 
@@ -85,10 +78,11 @@ mod tests {
         let estimate = completed(Some(4000.0), &[SLICE, Delivery { softirqs: 0, ..SLICE }]);
         let softirq = estimate.softirq.unwrap();
         assert_eq!((softirq.packet_ns, softirq.packets_per_s), (Nanos(500.0), 800e3));
-        assert!(softirq.estimated && estimate.notes[0].starts_with("an estimate"));
+        assert!(softirq.estimated);
 
         let traced = completed(Some(4000.0), &[Delivery { raw: Some(Nanos(41e3)), ..SLICE }]);
-        assert_eq!((traced.softirq.unwrap().raw_ns, traced.notes), (Some(Nanos(4100.0)), vec![]));
+        let softirq = traced.softirq.unwrap();
+        assert_eq!((softirq.raw_ns, softirq.estimated), (Some(Nanos(4100.0)), false));
     }
 
     #[test]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::gauge::Gauge;
 use crate::cases::call::channel::Channel;
-use crate::experiment::{Experiment, Outcome, Slice, Unavailable, check};
+use crate::experiment::{Experiment, Observed, Outcome, Slice, Unavailable, check};
 use crate::os::permits::no_workers;
 use crate::readings::Readings;
 use crate::site::Site;
@@ -18,6 +18,7 @@ const PACKET_BYTES: usize = 64;
 /// The runner sizes a slice by its softirq time, which leaves out the pauses and the calls.
 const MOST_SENDS: u64 = 256;
 const MOST_PAUSED_SENDS: u64 = 2;
+const ATTEMPTS: usize = 12;
 
 #[derive(Clone, Copy)]
 pub struct Load {
@@ -59,7 +60,7 @@ impl Traffic {
     /// Returns the packets that arrived.
     fn send_and_receive(&mut self) -> Outcome<u64> {
         if !self.load.pause.is_zero() {
-            std::thread::sleep(self.load.pause);
+            self.gauge.sleep(self.load.pause)?;
         }
         rustix::io::write(&self.channel.writer, &self.payload)
             .map_err(|error| Unavailable::failed("write", error))?;
@@ -72,12 +73,9 @@ impl Traffic {
         self.gauge.received(&self.channel)?;
         Ok(packets)
     }
-}
 
-impl Experiment for Traffic {
-    fn slice(&mut self, size: u64) -> Outcome<Slice> {
-        let sends =
-            size.min(if self.load.pause.is_zero() { MOST_SENDS } else { MOST_PAUSED_SENDS });
+    /// The slice has no operations unless each send ran one softirq, and nothing else ran any.
+    fn attempt(&mut self, sends: u64) -> Outcome<Slice> {
         self.gauge.take()?;
         let start = Instant::now();
         let packets = (0..sends).map(|_| self.send_and_receive()).sum::<Outcome<u64>>()?;
@@ -90,6 +88,26 @@ impl Experiment for Traffic {
             readings: Some(Readings::Softirq(Delivery { softirqs, packets, raw: spent.raw, wall })),
             ..Slice::default()
         })
+    }
+}
+
+impl Experiment for Traffic {
+    fn slice(&mut self, size: u64) -> Outcome<Slice> {
+        let mut sends =
+            size.min(if self.load.pause.is_zero() { MOST_SENDS } else { MOST_PAUSED_SENDS });
+        for _ in 1..ATTEMPTS {
+            let slice = self.attempt(sends)?;
+            if slice.operations > 0 {
+                return Ok(slice);
+            }
+            // A shorter slice is likelier to fit between other programs' packets.
+            sends = sends.div_ceil(2);
+        }
+        self.attempt(sends)
+    }
+
+    fn observed(&self) -> Observed {
+        Observed { notes: Vec::from_iter(self.gauge.caveat()), ..Observed::default() }
     }
 }
 
