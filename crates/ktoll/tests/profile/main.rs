@@ -31,10 +31,26 @@ fn attaching_does_not_fail_a_socket_call_that_has_a_timeout() {
         let child = folder.command(harness::program(name)).stdin(stream()).stdout(stream()).spawn();
         let server = harness::Running(child.unwrap());
         drop(theirs);
-        let mut echo = || ours.write_all(b"x").and_then(|()| ours.read_exact(&mut [0])).unwrap();
-        echo();
+        let mut echo = || ours.write_all(b"x").and_then(|()| ours.read_exact(&mut [0]));
+        echo().unwrap();
         let traced = folder.ktoll(&["-p", &server.pid(), "--duration", "200ms"]).output().unwrap();
         assert!(traced.status.success(), "{traced:?}");
-        echo();
+        echo().unwrap_or_else(|error| panic!("a call of {name} failed: {error}"));
+    }
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn leaving_fails_no_wait() {
+    // The first ends before all threads have stopped once, and the second while they are busy.
+    for duration in ["1ns", "30ms"] {
+        let folder = harness::Folder::new();
+        let mut waiters = harness::Running::start(&mut folder.command(harness::program("waiters")));
+        waiters.request();
+        let traced =
+            folder.ktoll(&["-p", &waiters.pid(), "--duration", duration]).output().unwrap();
+        assert!(traced.status.success(), "{traced:?}");
+        waiters.0.stdin.take();
+        assert_eq!(waiters.wait().code(), Some(0), "a wait failed after {duration} of tracing");
     }
 }

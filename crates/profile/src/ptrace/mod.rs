@@ -7,6 +7,7 @@ mod clock;
 mod events;
 mod files;
 mod nagle;
+mod parting;
 mod privileges;
 mod registers;
 mod sampler;

@@ -15,6 +15,7 @@ use ktoll_probe::Role;
 use super::call::{Call, Table};
 use super::clock::Clock;
 use super::events::{Event, Events};
+use super::parting::Parting;
 use super::sampler::{Sampler, Site};
 use super::sys::{self, SYSCALL_STOP, SyscallStop};
 use super::task::{Executables, Process, Task};
@@ -116,7 +117,12 @@ impl Session {
                     }
                 }
                 Event::Idle => {}
-                Event::End => return Ok(self.into_traced(root_ended)),
+                Event::End => {
+                    let parting = Parting::with(self.tasks.values().map(Box::as_ref));
+                    let traced = self.into_traced(root_ended);
+                    parting.finish();
+                    return Ok(traced);
+                }
             }
             if let Some(((signal, since), command)) = self.root_stop.zip(command.as_deref())
                 && since.elapsed() >= JOB_STOP_GRACE

@@ -65,17 +65,24 @@ pub fn is_group_stop(status: c_int) -> bool {
 
 /// Ends the stop with this wait status, so that the thread does what it would have done untraced.
 pub fn go_on(tid: Tid, status: c_int) {
-    match (status >> 16, libc::WSTOPSIG(status)) {
-        _ if is_group_stop(status) => listen(tid),
-        (0, signal) if signal != SYSCALL_STOP => resume(tid, signal),
-        _ => resume(tid, 0),
-    }
+    resume(tid, status, true);
+}
+
+/// The same, and the thread stops at no more calls.
+pub fn let_go(tid: Tid, status: c_int) {
+    resume(tid, status, false);
 }
 
 /// Runs a thread to its next stop. This fails only if it was killed, which is reported next.
-fn resume(tid: Tid, signal: c_int) {
-    // SAFETY: the request takes no memory.
-    let _ = unsafe { ptrace(libc::PTRACE_SYSCALL as _, tid, 0, signal as usize) };
+fn resume(tid: Tid, status: c_int, stop_at_calls: bool) {
+    let signal = match (status >> 16, libc::WSTOPSIG(status)) {
+        _ if is_group_stop(status) => return listen(tid),
+        (0, signal) if signal != SYSCALL_STOP => signal,
+        _ => 0,
+    };
+    let request = if stop_at_calls { libc::PTRACE_SYSCALL } else { libc::PTRACE_CONT };
+    // SAFETY: neither request takes memory.
+    let _ = unsafe { ptrace(request as _, tid, 0, signal as usize) };
 }
 
 /// Leaves a thread in its group-stop, where SIGCONT can wake it.
@@ -147,6 +154,19 @@ pub fn next_event(block: bool) -> io::Result<Option<(Tid, c_int)>> {
         0 => Ok(None),
         tid => Ok(Some((tid.unsigned_abs(), status))),
     }
+}
+
+/// A thread that has stopped already, with its wait status. It reaps nothing.
+pub fn next_stop() -> Option<(Tid, c_int)> {
+    const STOPPED: c_int = 0x7f;
+    let options = libc::WSTOPPED | libc::WNOHANG | libc::__WALL | libc::__WNOTHREAD;
+    // SAFETY: all zeros is a valid `siginfo_t`, the pointer is to it, and both fields are integers.
+    let (tid, code) = unsafe {
+        let mut info: libc::siginfo_t = mem::zeroed();
+        libc::waitid(libc::P_ALL, 0, &mut info, options);
+        (info.si_pid(), info.si_status())
+    };
+    (tid > 0).then_some((tid.unsigned_abs(), code << 8 | STOPPED))
 }
 
 /// Copies a tracee's memory, as far as it is mapped.
