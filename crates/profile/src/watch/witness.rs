@@ -14,12 +14,12 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, WaitOptions};
 
 use super::{set_of, take};
-use crate::proc::Stat;
+use crate::proc::{Stat, Status};
 
 /// A service manager signals the members of a cgroup one after another.
 const GRACE: Duration = Duration::from_millis(10);
-/// A witness that takes longer has been stopped, and is asked no more.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// A witness that takes longer may have been stopped, and is then asked no more.
+const PATIENCE: Duration = Duration::from_millis(100);
 
 pub struct Witness {
     pid: Pid,
@@ -52,8 +52,18 @@ impl Witness {
         question[4..].copy_from_slice(&sender(signal).to_ne_bytes());
         self.line.write_all(&question)?;
         let mut answer = [0];
-        self.line.read_exact(&mut answer)?;
-        Ok(answer == [1])
+        loop {
+            match self.line.read_exact(&mut answer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock && self.is_only_late() => {}
+                result => return result.map(|()| answer == [1]),
+            }
+        }
+    }
+
+    /// On a busy host it may wait long for a CPU.
+    fn is_only_late(&self) -> bool {
+        let status = Status::read(self.pid.as_raw_pid().unsigned_abs());
+        matches!(status.and_then(|status| status.get("State")), Some('R' | 'S' | 'D'))
     }
 }
 
@@ -96,4 +106,32 @@ fn serve(mut line: UnixStream, arguments: Range<usize>) -> ! {
     }
     // SAFETY: it runs none of the parent's destructors or exit handlers.
     unsafe { libc::_exit(0) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::{Command, Stdio};
+
+    use super::*;
+
+    #[test]
+    #[expect(clippy::zombie_processes, reason = "the witness reaps it")]
+    fn a_late_witness_is_waited_for_and_a_stopped_one_is_not() {
+        let (line, mut far_end) = UnixStream::pair().unwrap();
+        line.set_read_timeout(Some(Duration::from_millis(1))).unwrap();
+        let idle = Command::new("cat").stdin(Stdio::piped()).spawn().unwrap();
+        let mut witness = Witness { pid: Pid::from_child(&idle), line };
+        // SAFETY: all zeros is a valid `siginfo_t`.
+        let signal = unsafe { std::mem::zeroed() };
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                far_end.read_exact(&mut [0; 8]).unwrap();
+                std::thread::sleep(Duration::from_millis(50));
+                far_end.write_all(&[1]).unwrap();
+            });
+            assert!(witness.also_got(&signal).unwrap());
+        });
+        rustix::process::kill_process(witness.pid, Signal::STOP).unwrap();
+        assert_eq!(witness.also_got(&signal).unwrap_err().kind(), io::ErrorKind::WouldBlock);
+    }
 }
