@@ -17,6 +17,9 @@ pub struct Collector {
     pub waiting: Nanos,
     /// The first and the latest moment at which a thread started or ended.
     pub span: Option<(Nanos, Nanos)>,
+    /// What a command is about to run. Its first event comes while `/proc` still shows ktoll, and
+    /// it may be gone before its next is read.
+    pub command: Option<(u32, Executable)>,
     /// Each with its first reading and its address space.
     live: HashMap<Serial, (Reading, u64)>,
     /// How many live threads use each address space.
@@ -79,8 +82,10 @@ impl Collector {
     fn identify(&mut self, event: &Event, reading: &Reading, new_program: bool) {
         let &Event { thread, process, pid, tid, .. } = event;
         let main_thread = pid.filter(|_| new_program && pid == tid);
-        let executable =
-            main_thread.map(|pid| Executable::at(Path::new(&format!("/proc/{pid}/exe"))));
+        let executable = main_thread.map(|pid| match self.command.take_if(|it| it.0 == pid) {
+            Some((_, executable)) => executable,
+            None => Executable::at(Path::new(&format!("/proc/{pid}/exe"))),
+        });
         let executable = executable.unwrap_or_default();
         let name = reading.name().to_vec();
         self.ledger.identify(thread, Identity { process, pid, tid, name, executable });

@@ -9,6 +9,7 @@ use ktoll_probe::{MOST_THREADS, ProbeError, SyscallProbes};
 use ktoll_record::Nanos;
 
 use self::collector::Collector;
+use crate::executable::Executable;
 use crate::launch::{Held, Running};
 use crate::traced::{Times, Traced};
 use crate::watch::Watch;
@@ -32,7 +33,7 @@ pub fn trace(
     watch: &mut Watch,
 ) -> Result<Traced, ProfileError> {
     let mut collector = Collector::default();
-    let (pid, mut command) = follow(&mut probes, subject, options, watch)?;
+    let (pid, mut command) = follow(&mut probes, &mut collector, subject, options, watch)?;
     let started = Instant::now();
     collector.read_events(&mut probes);
     if let Subject::Process(pid) = subject
@@ -95,6 +96,7 @@ pub fn trace(
 /// Points the probes at the subject. Returns its process id, and the command if it is one.
 fn follow(
     probes: &mut SyscallProbes,
+    collector: &mut Collector,
     subject: &Subject,
     options: &Options,
     watch: &Watch,
@@ -102,6 +104,7 @@ fn follow(
     match subject {
         Subject::Command(command) => {
             let held = Held::fork(command, &options.inherited, watch)?;
+            collector.command = Some((held.pid(), Executable::at(held.program())));
             probes.follow_from_exec(held.pid())?;
             Ok((Some(held.pid()), Some(held.release())))
         }

@@ -19,7 +19,9 @@ fn agrees_with_strace(scenario: &str, expected_marks: u64) -> Profile {
 
 #[test]
 fn a_static_program() {
-    agrees_with_strace("plain", 100);
+    let profile = agrees_with_strace("plain", 100);
+    // It may have gone before ktoll has read its first event.
+    assert_eq!(profile.processes[0].language.as_deref(), Some("c"));
 }
 
 #[test]
