@@ -3,8 +3,8 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
-use std::os::fd::FromRawFd;
-use std::ptr::null_mut;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::fs::OpenOptionsExt;
 
 use assert_cmd::prelude::*;
 use ktoll_record::Record;
@@ -95,14 +95,17 @@ fn only_a_terminal_is_told_about_ctrl_c() {
     let args = ["-p", &server.pid(), "--duration", "10ms"];
     assert!(!stderr(&folder, &args).contains("Ctrl-C"));
 
-    let (mut screen, mut terminal) = (0, 0);
-    // SAFETY: `openpty` takes null for what is not wanted, and gives two descriptors to own.
-    let (screen, terminal) = unsafe {
-        assert_eq!(
-            libc::openpty(&mut screen, &mut terminal, null_mut(), null_mut(), null_mut()),
-            0
-        );
-        (File::from_raw_fd(screen), File::from_raw_fd(terminal))
+    // Those of `openpty` would be inherited by the children of other tests, which count theirs.
+    let screen =
+        File::options().read(true).write(true).custom_flags(libc::O_NOCTTY).open("/dev/ptmx");
+    let screen = screen.unwrap();
+    let flags = libc::O_RDWR | libc::O_NOCTTY | libc::O_CLOEXEC;
+    // SAFETY: neither call takes memory, and the second gives a new descriptor to own.
+    let terminal = unsafe {
+        assert_eq!(libc::unlockpt(screen.as_raw_fd()), 0);
+        let terminal = libc::ioctl(screen.as_raw_fd(), libc::TIOCGPTPEER, flags);
+        assert!(terminal >= 0, "{}", std::io::Error::last_os_error());
+        File::from_raw_fd(terminal)
     };
     let _ktoll = Running(folder.ktoll(&args).stderr(terminal).spawn().unwrap());
     let line = BufReader::new(screen).lines().next().unwrap().unwrap();

@@ -1,5 +1,6 @@
 //! Attaching to a process, and leaving it as it was.
 
+use assert_cmd::prelude::*;
 use rustix::process::Signal;
 
 use crate::harness::{BURST, Folder, Running, bill_of_one_request, marks, refusal};
@@ -25,14 +26,15 @@ fn for_a_duration() {
         ktoll.0.try_wait().unwrap()
     });
     assert!(status.success(), "{status}");
-    assert!((1..=requests * BURST).contains(&marks(&folder.bill().calls)));
+    let marks = marks(&folder.bill().calls);
+    assert!((1..=requests * BURST).contains(&marks), "{marks} marks in {requests} requests");
     server.request();
 }
 
 #[test]
 fn an_idle_process_is_waiting_although_no_call_returns() {
     let (folder, server) = (Folder::new(), Running::server(&[]));
-    folder.ktoll(&["-p", &server.pid(), "--duration", "500ms"]).output().unwrap();
+    folder.ktoll(&["-p", &server.pid(), "--duration", "500ms"]).assert().success();
     let profile = folder.bill();
     assert!(profile.split.waiting_ns.unwrap().0 > profile.run_ns.unwrap().0 / 2.0, "{profile:#?}");
     assert_eq!(profile.findings, []);
@@ -76,7 +78,7 @@ fn children_that_are_not_followed_are_named() {
     let mut master = Running::start(folder.command("dash").args(["-c", &script]));
     master.request();
     let is_noted = |pid: &str| {
-        folder.ktoll(&["-p", pid, "--duration", "100ms"]).output().unwrap();
+        folder.ktoll(&["-p", pid, "--duration", "100ms"]).assert().success();
         folder.bill().notes.iter().any(|note| note.starts_with("Children that were already"))
     };
     assert!(is_noted(&master.pid()));
