@@ -22,6 +22,7 @@ mod scheduler;
 mod seccomp;
 mod software;
 mod speculation;
+mod task_state;
 #[cfg(test)]
 mod tests;
 mod timers;
@@ -71,6 +72,11 @@ pub fn throttling() -> Option<Throttling> {
 /// Whether seccomp restricts the calling thread, or `None` if `/proc` does not say.
 pub fn under_seccomp() -> Option<bool> {
     seccomp::restricts(&Root::live())
+}
+
+/// Whether a thread of this process runs, or waits for a CPU, a disk or a lock in the kernel.
+pub fn is_at_work(pid: u32) -> Option<bool> {
+    task_state::is_at_work(&Root::live(), pid)
 }
 
 fn facts_of(root: &Root) -> Host {

@@ -2,7 +2,7 @@
 
 mod support;
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use assert_cmd::prelude::*;
 use ktoll_record::{Price, Record, Status};
@@ -63,9 +63,12 @@ fn an_ordinary_user_gets_a_remedy_for_the_split_and_an_estimate_for_softirqs() {
 fn a_killed_run_leaves_no_probe() {
     require_guest();
     eventually("earlier probes are gone", || (!a_probe_is_loaded()).then_some(()));
-    let mut command = ktoll(&["measure", "syscall.entry", "--budget", "100s"]);
-    let mut run = command.stdout(Stdio::null()).spawn().unwrap();
-    eventually("the probes are loaded", || a_probe_is_loaded().then_some(()));
+    // It prints only if it ends early, and then says why.
+    let mut run = ktoll(&["measure", "syscall.entry", "--budget", "1h"]).spawn().unwrap();
+    eventually("the probes are loaded", || {
+        assert_eq!(run.try_wait().unwrap(), None, "ktoll ended before its probes were seen");
+        a_probe_is_loaded().then_some(())
+    });
     run.kill().unwrap();
     run.wait().unwrap();
     eventually("the probes are gone", || (!a_probe_is_loaded()).then_some(()));

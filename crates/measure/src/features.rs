@@ -1,10 +1,9 @@
 //! Tries what the parts of ktoll need from the host, each in a process that may be killed for it.
 #![allow(unsafe_code)]
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
-use std::time::Duration;
 
 use ktoll_batch::{Builder, Error, Executor};
 use ktoll_host::{Count, Counted, ProcessorCounter};
@@ -13,11 +12,12 @@ use ktoll_record::Feature;
 
 use crate::cases;
 use crate::experiment::{ALLOW_THE_CALL, Outcome, Unavailable, check};
+use crate::os::answer::{self, NAP};
 use crate::os::child::{self, Child};
 use crate::os::permits::{Permits, no_workers};
 
-/// Loading the eBPF programs takes seconds under emulation.
-const PATIENCE: Duration = Duration::from_secs(30);
+/// A trial may sleep while a child of its own works.
+const NAPS: u32 = 120;
 
 type Trial = fn() -> Outcome<()>;
 
@@ -49,16 +49,16 @@ pub fn features(try_run: fn() -> Result<(), (String, String)>) -> Vec<Feature> {
 fn apart(permits: Permits, trial: &dyn Fn() -> Outcome<()>) -> Outcome<()> {
     permits.workers.then_some(()).ok_or_else(no_workers)?;
     let (near, mut far) = UnixStream::pair().map_err(|e| Unavailable::failed("socketpair", e))?;
-    near.set_read_timeout(Some(PATIENCE)).map_err(|e| Unavailable::failed("setsockopt", e))?;
+    near.set_read_timeout(Some(NAP)).map_err(|e| Unavailable::failed("setsockopt", e))?;
     let report = move || {
         let line = serde_json::to_string(&trial()).unwrap_or_default() + "\n";
         i32::from(far.write_all(line.as_bytes()).is_err())
     };
     let mut child = Child::fork(permits, report).map_err(|e| Unavailable::failed("fork", e))?;
-    let mut line = String::new();
+    let mut line = Vec::new();
     // A failure to read leaves no answer, and the child's end says why.
-    let _ = BufReader::new(near).read_line(&mut line);
-    serde_json::from_str(&line).unwrap_or_else(|_| {
+    let _ = answer::read_line(&mut BufReader::new(near), &child, NAPS, &mut line);
+    serde_json::from_slice(&line).unwrap_or_else(|_| {
         Err(match child.end().unwrap_or_default() {
             status if status.signal() == Some(libc::SIGSYS) => {
                 Unavailable::new("a seccomp filter kills a process that tries it", ALLOW_THE_CALL)

@@ -42,6 +42,12 @@ impl Child {
         self.pid.is_some()
     }
 
+    /// False if it sleeps, or if `/proc` does not say.
+    pub fn is_at_work(&self) -> bool {
+        let pid = self.pid.map(|pid| pid.as_raw_pid() as u32);
+        pid.and_then(ktoll_host::is_at_work) == Some(true)
+    }
+
     /// Waits for the child to end. `None` if its status is gone, as when SIGCHLD is ignored.
     pub fn wait(&mut self) -> Option<ExitStatus> {
         let pid = self.pid.take()?;

@@ -1,5 +1,6 @@
 //! Safe wrappers for what the runner and the cases need from the kernel and the processor.
 
+pub mod answer;
 pub mod arch;
 pub mod child;
 pub mod entry;

@@ -3,7 +3,7 @@
 //! Whatever a case sets (slack, affinity, children) ends with that process, and a seccomp filter
 //! that kills on its call takes no other case along.
 
-use std::io::{BufRead, BufReader, ErrorKind, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
@@ -17,12 +17,11 @@ use super::rounds::Source;
 use super::station::{Station, Visit};
 use crate::Case;
 use crate::experiment::{ALLOW_THE_CALL, Observed, Outcome, Unavailable};
+use crate::os::answer::{self, NAP};
 use crate::os::child::Child;
 use crate::os::real_time;
 use crate::site::Site;
 
-/// The timeout is counted in naps, so that time spent suspended by Ctrl-Z is at most one of them.
-const NAP: Duration = Duration::from_millis(250);
 const NAPS: u32 = 20;
 /// A case gets a nap more for each of these that it holds, as a slice may walk it all.
 const BYTES_A_NAP: u64 = 4 << 20;
@@ -56,23 +55,18 @@ impl Worker {
 
     fn receive<T: DeserializeOwned>(&mut self) -> Outcome<T> {
         let mut line = Vec::new();
-        if !self.read_line(&mut line) {
+        if let Err(waited) = self.read_line(&mut line) {
             self.child.end();
             return Err(Unavailable::new(
-                format!(
-                    "timed out: its task or its partner made no progress for {:?}",
-                    NAP * self.naps
-                ),
+                format!("timed out: its task or its partner made no progress for {waited:?}"),
                 "rerun when nothing stops or starves ktoll's processes",
             ));
         }
         serde_json::from_slice(&line).unwrap_or_else(|_| Err(self.cause_of_death()))
     }
 
-    /// Reads to the end of a line or of the stream. False if that timed out.
-    fn read_line(&mut self, line: &mut Vec<u8>) -> bool {
-        let mut attempts = (0..self.naps).map(|_| self.socket.read_until(b'\n', line));
-        attempts.any(|read| !read.is_err_and(|error| error.kind() == ErrorKind::WouldBlock))
+    fn read_line(&mut self, line: &mut Vec<u8>) -> Result<(), Duration> {
+        answer::read_line(&mut self.socket, &self.child, self.naps, line)
     }
 
     fn cause_of_death(&mut self) -> Unavailable {
@@ -103,7 +97,7 @@ impl Drop for Worker {
     fn drop(&mut self) {
         let _ = self.socket.get_ref().shutdown(Shutdown::Write);
         if self.child.is_unreaped() {
-            self.read_line(&mut Vec::new());
+            let _ = self.read_line(&mut Vec::new());
         }
     }
 }

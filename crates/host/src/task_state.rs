@@ -1,0 +1,12 @@
+//! Whether a process is getting on with something, or sleeps until another wakes it.
+
+use crate::root::{Root, field};
+
+pub(crate) fn is_at_work(root: &Root, pid: u32) -> Option<bool> {
+    let folder = format!("proc/{pid}/task");
+    let works = |tid: &String| {
+        let status = root.text(format!("{folder}/{tid}/status")).unwrap_or_default();
+        field(&status, "State", ':').is_some_and(|state| state.starts_with(['R', 'D']))
+    };
+    Some(root.names(&folder)?.iter().any(works))
+}
