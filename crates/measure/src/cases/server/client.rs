@@ -27,7 +27,9 @@ const FEWEST_REQUESTS_A_CONNECTION: u64 = 8;
 const FEWEST_REQUESTS: u64 = 32;
 /// Bounds the memory of a long run.
 const LATENCIES_KEPT: usize = 128;
-const PATIENCE: Timespec = Timespec { tv_sec: 2, tv_nsec: 0 };
+/// The wait for an answer is counted in naps, as a stall of the whole machine takes only one.
+const NAP: Timespec = Timespec { tv_sec: 0, tv_nsec: 250_000_000 };
+const NAPS: u32 = 8;
 
 /// What one slice saw of the server.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -87,11 +89,11 @@ impl Client {
         let mut ready = Vec::with_capacity(self.connections.len());
         self.connections.iter_mut().try_for_each(Connection::ask)?;
         let mut asked = self.connections.len();
+        let mut naps = 0;
         while latencies.len() < requests {
-            retry_on_intr(|| {
-                epoll::wait(&self.poller, spare_capacity(&mut ready), Some(&PATIENCE))
-            })?;
-            if ready.is_empty() {
+            retry_on_intr(|| epoll::wait(&self.poller, spare_capacity(&mut ready), Some(&NAP)))?;
+            naps = if ready.is_empty() { naps + 1 } else { 0 };
+            if naps == NAPS {
                 return Err(io::Error::other("no answer came for 2 s"));
             }
             for event in ready.drain(..) {
