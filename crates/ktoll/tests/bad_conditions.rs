@@ -14,7 +14,10 @@ use ktoll_record::{Record, Status};
 use rustix::process::Signal;
 use rustix::thread::{CpuSet, sched_setaffinity};
 use seccompiler::SeccompAction::{Errno, KillProcess, KillThread};
-use support::{KTOLL, Unprivileged, eventually, filter, group_members, ktoll, signal, stat};
+use support::{
+    KTOLL, Unprivileged, eventually, filter, group_members, inherit_only_streams, ktoll, signal,
+    sleeps, stat,
+};
 
 const MEASURE: [&str; 5] = ["measure", "--repetitions", "5", "--format", "json"];
 
@@ -166,13 +169,17 @@ fn a_limit_on_file_size_costs_only_the_cases_that_make_a_file() {
 fn a_scratch_file_has_no_name_and_stays_small() {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let mut command = ktoll(&["measure", "call.write:file,65536", "--budget", "50s"]);
+    // An inherited file could pass for the scratch file.
+    inherit_only_streams(&mut command).stdin(Stdio::null());
+    command.stdout(Stdio::null()).stderr(Stdio::null());
     let mut child = command.env("TMPDIR", folder.path()).process_group(0).spawn().unwrap();
+    let place = folder.path().canonicalize().unwrap();
     let scratch = eventually("the file is open", || {
         let tables =
             group_members(child.id()).into_iter().map(|(pid, _)| format!("/proc/{pid}/fd"));
         let mut open = tables.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
         // The second place stands in for a folder on tmpfs.
-        let is_there = |to: PathBuf| to.starts_with(folder.path()) || to.starts_with("/var/tmp");
+        let is_there = |to: PathBuf| to.starts_with(&place) || to.starts_with("/var/tmp");
         let is_scratch = |fd: &_| fs::read_link(fd).is_ok_and(is_there);
         File::open(open.find(is_scratch)?).ok()
     });
@@ -188,19 +195,35 @@ fn a_scratch_file_has_no_name_and_stays_small() {
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
 
+/// `program`, with room for `limit` descriptors of which its streams take three.
+fn with_descriptors(limit: u32, program: &str) -> Command {
+    let mut command = Command::new("prlimit");
+    inherit_only_streams(&mut command).arg(format!("--nofile={limit}")).arg(program);
+    command
+}
+
 #[test]
 fn a_limit_on_descriptors_makes_waves_and_loses_only_many_connections() {
-    let mut command = Command::new("prlimit");
-    command.args(["--nofile=16", KTOLL]).args(MEASURE).arg("--all");
+    let mut command = with_descriptors(16, KTOLL);
+    command.args(MEASURE).arg("--all");
     let probes =
         if rustix::process::geteuid().is_root() { "" } else { "syscall.entry syscall.exit" };
     assert_unavailable(&mut command, &format!("module connections=16 connections=128 {probes}"));
 }
 
 #[test]
+fn a_slow_start_hides_no_lack_of_descriptors_from_the_waves() {
+    // Slow calls make the first slices short, so that they hold few files.
+    let mut command = with_descriptors(12, "strace");
+    command.args(["-fo/dev/null", "-etrace=openat", "-einject=openat:delay_exit=2000:when=1..3"]);
+    command.args([KTOLL, "measure", "--repetitions", "20", "--format", "json"]);
+    assert_unavailable(command.args(["control", "clock.monotonic", "call.open", "call.close"]), "");
+}
+
+#[test]
 fn too_few_descriptors_for_the_probes_leave_an_estimate_that_says_so() {
-    let mut command = Command::new("prlimit");
-    command.args(["--nofile=12", KTOLL]).args(MEASURE).arg("softirq:burst=8");
+    let mut command = with_descriptors(12, KTOLL);
+    command.args(MEASURE).arg("softirq:burst=8");
     let record = assert_unavailable(&mut command, "");
     let price = &record.prices().unwrap().prices[0];
     let cure = if rustix::process::geteuid().is_root() { "ulimit -n" } else { "CAP_BPF" };
@@ -244,6 +267,8 @@ fn start_hand_offs(command: &mut Command, budget: &str) -> (Child, u32) {
         let mut members = group_members(group).into_iter();
         members.find(|&(pid, parent)| pid != group && parent != group).map(|(pid, _)| pid)
     });
+    // Until then it may not have asked to die with its leader, who waits for it as between slices.
+    eventually("the partner takes turns", || (sleeps(partner)? >= 5).then_some(()));
     (child, partner)
 }
 

@@ -7,6 +7,7 @@ use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileTypeExt, OpenOptionsExt, PermissionsExt, symlink};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -14,7 +15,7 @@ use std::time::Duration;
 use assert_cmd::prelude::*;
 use ktoll_record::Record;
 use rustix::fs::{CWD, Mode, mkfifoat};
-use support::{Unprivileged, ktoll};
+use support::{Unprivileged, eventually, group_members, ktoll};
 use tempfile::tempdir;
 
 fn quick() -> Command {
@@ -203,8 +204,8 @@ fn a_killed_run_leaves_the_old_file_and_nothing_else() {
     let path = folder.path().join("a.json");
     fs::write(&path, "old").unwrap();
     let mut command = ktoll(&["measure", "control.call", "--budget", "1m", "-o"]);
-    let mut child = command.arg(&path).stdout(Stdio::null()).spawn().unwrap();
-    std::thread::sleep(Duration::from_millis(300));
+    let mut child = command.arg(&path).process_group(0).stdout(Stdio::null()).spawn().unwrap();
+    eventually("it measures", || (group_members(child.id()).len() > 1).then_some(()));
     child.kill().unwrap();
     assert_eq!(child.wait().unwrap().code(), None);
     assert_eq!(fs::read_to_string(&path).unwrap(), "old");

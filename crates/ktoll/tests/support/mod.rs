@@ -40,6 +40,18 @@ pub fn filter_by(
     unsafe { command.pre_exec(apply) };
 }
 
+/// Starts `command` with only its three streams, whatever descriptors the tests have inherited.
+pub fn inherit_only_streams(command: &mut Command) -> &mut Command {
+    let mark = || {
+        // SAFETY: with this flag the call closes nothing until `exec`.
+        let result =
+            unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
+        if result == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+    };
+    // SAFETY: the closure makes one system call, and does not allocate.
+    unsafe { command.pre_exec(mark) }
+}
+
 /// A folder that anyone may write, with a copy of ktoll that anyone may run.
 pub struct Unprivileged(TempDir);
 
@@ -69,7 +81,7 @@ impl Unprivileged {
 
 /// Polls until `condition` gives a value. The deadline only turns a hang into a failure.
 pub fn eventually<T>(what: &str, mut condition: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + Duration::from_secs(60);
+    let deadline = Instant::now() + Duration::from_secs(180);
     loop {
         if let Some(value) = condition() {
             return value;
@@ -88,6 +100,12 @@ pub fn stat(pid: u32) -> Option<(char, u32, u32)> {
         fields.next()?.parse().ok()?,
         fields.next()?.parse().ok()?,
     ))
+}
+
+/// How often a process's first thread has gone to sleep.
+pub fn sleeps(pid: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    status.split_once("\nvoluntary_ctxt_switches:\t")?.1.lines().next()?.parse().ok()
 }
 
 /// The living members of a process group, each with its parent.

@@ -29,13 +29,13 @@ pub fn cases() -> Vec<Case> {
             fail_with("newfstatat", stat(path), Errno::NOENT)
         }),
         Case::new("call.open", Per::Call, "open of a file for reading", |site| {
-            Ok(Batches::new(site, Open { path: existing()?, files: Vec::new() }))
+            Ok(Batches::new(site, Open::new()?))
         }),
         lookup("call.open-missing", "open of a path that does not exist", missing, |path| {
             fail_with("openat", open(path), Errno::NOENT)
         }),
         Case::new("call.close", Per::Call, "close of a file's last descriptor", |site| {
-            Ok(Batches::new(site, Close(Open { path: existing()?, files: Vec::new() })))
+            Ok(Batches::new(site, Close(Open::new()?)))
         }),
         Case::new("call.getdents", Per::Call, "getdents64 on a small directory", |site| {
             Ok(Batches::new(site, List(succeed("openat", open(c"/"))?)))
@@ -87,6 +87,16 @@ fn open(path: &CStr) -> Result<OwnedFd, Errno> {
 struct Open {
     path: CString,
     files: Vec<OwnedFd>,
+}
+
+impl Open {
+    /// A lack of descriptors must show in set-up, while the case can still move to the next wave.
+    fn new() -> Outcome<Self> {
+        let mut open = Self { path: existing()?, files: Vec::new() };
+        (0..OPEN_AT_ONCE).try_for_each(|_| open.call())?;
+        open.files.clear();
+        Ok(open)
+    }
 }
 
 impl Batch for Open {
