@@ -108,6 +108,22 @@ fn a_forbidden_ring_is_an_error_only_when_asked_for_by_name() {
 }
 
 #[test]
+fn a_shortage_costs_the_ring_only_while_it_lasts() {
+    let file = direct(8);
+    for (executor, errno) in [(Auto, libc::EAGAIN), (Uring, libc::EAGAIN), (Uring, libc::EBUSY)] {
+        let mut reads = Reads::new(&file, executor).unwrap();
+        assert_eq!(reads.run(), Some(8), "{executor}");
+        // The filter ends with its thread.
+        let short = || {
+            filter(&[libc::SYS_io_uring_enter], Errno(errno as u32));
+            reads.run()
+        };
+        let during = std::thread::scope(|scope| scope.spawn(short).join().unwrap());
+        assert_eq!([during, reads.run()], [Some(0), Some(8)], "{executor}, errno {errno}");
+    }
+}
+
+#[test]
 fn parent_and_child_run_one_batch_at_once() {
     let file = direct(16);
     let mut reads = Reads::new(&file, Uring).unwrap();

@@ -26,8 +26,22 @@ impl fmt::Debug for Ring {
     }
 }
 
-/// The kernel refused to take more entries. The ring must not be used again.
-pub(super) struct Refused;
+/// The kernel gave no ring, or took no more entries. That ring must not be used again.
+pub(super) enum Refused {
+    /// It was short of something, so a new ring may work.
+    ForNow,
+    ForGood,
+}
+
+impl From<io::Error> for Refused {
+    fn from(error: io::Error) -> Self {
+        use libc::{EAGAIN, EBUSY, EMFILE, ENFILE, ENOMEM};
+        match error.raw_os_error() {
+            Some(EAGAIN | EBUSY | EMFILE | ENFILE | ENOMEM) => Self::ForNow,
+            _ => Self::ForGood,
+        }
+    }
+}
 
 impl Ring {
     pub(super) fn new(entries: usize) -> io::Result<Self> {
@@ -71,7 +85,7 @@ impl Ring {
         mut done: impl FnMut(u64, i32),
     ) -> Result<bool, Refused> {
         // SAFETY: the caller vouches for the entries, and the loop below outlasts them.
-        unsafe { self.ring.submission().push_multiple(entries) }.map_err(|_| Refused)?;
+        unsafe { self.ring.submission().push_multiple(entries) }.map_err(|_| Refused::ForGood)?;
         while trickle && self.ring.submission().len() > TRICKLE {
             // SAFETY: it only submits entries from above, and passes no argument by address.
             let taken = unsafe { self.ring.submitter().enter::<()>(TRICKLE as u32, 0, 0, None) };
@@ -84,24 +98,25 @@ impl Ring {
         };
         let mut pending = entries.len();
         let mut waited = false;
-        loop {
+        let error = loop {
             let entered = self.ring.submit_and_wait(if waited { pending } else { 0 });
             pending -= reap(&mut self.ring);
             if pending == 0 {
                 return Ok(waited);
             }
             waited = true;
-            if entered.is_err_and(|error| error.kind() != io::ErrorKind::Interrupted) {
-                break;
+            match entered {
+                Err(error) if error.kind() != io::ErrorKind::Interrupted => break error,
+                _ => {}
             }
-        }
+        };
         // Entries still in the queue will never run. The others complete without being entered
         // for, whenever this thread passes through the kernel.
         while pending > self.ring.submission().len() {
             thread::sleep(Duration::from_micros(50));
             pending -= reap(&mut self.ring);
         }
-        Err(Refused)
+        Err(error.into())
     }
 }
 

@@ -148,18 +148,13 @@ impl Uring {
         }
     }
 
-    /// Makes sure that this process has a ring of its own, if it may.
-    fn open(&mut self) {
-        if self.ring.as_ref().is_none_or(Ring::is_inherited) {
-            let risky = self.thrifty && under_seccomp();
-            self.ring = if risky { None } else { Ring::new(self.depth).ok() };
-            self.forbidden = self.ring.is_none();
-        }
-    }
-
-    /// Runs `self.entries`. Returns whether any was waited for.
+    /// Runs `self.entries` on a ring of this process's own. Returns whether any was waited for.
     fn overlap(&mut self, results: &mut [i64]) -> Result<bool, Refused> {
-        let ring = self.ring.as_mut().ok_or(Refused)?;
+        let ring = match &mut self.ring {
+            Some(ring) if !ring.is_inherited() => ring,
+            _ if self.thrifty && under_seccomp() => return Err(Refused::ForGood),
+            none => none.insert(Ring::new(self.depth)?),
+        };
         let mut done = |index: u64, result: i32| {
             if let Some(slot) = results.get_mut(index as usize) {
                 *slot = result.into();
@@ -188,13 +183,13 @@ impl Execute for Uring {
         if self.entries.len() <= usize::from(self.thrifty) {
             return start;
         }
-        self.open();
         run.results[calls.clone()].fill(-i64::from(NOT_RUN[0]));
-        match self.overlap(run.results) {
-            Ok(true) => self.idle_runs[start] = 0,
-            Ok(false) => self.idle_runs[start] = self.idle_runs[start].wrapping_add(1),
-            Err(Refused) => (self.ring, self.forbidden) = (None, true),
-        }
+        let waited = self.overlap(run.results).unwrap_or_else(|refused| {
+            (self.ring, self.forbidden) = (None, matches!(refused, Refused::ForGood));
+            // So `auto` backs off from a shortage that lasts.
+            false
+        });
+        self.idle_runs[start] = if waited { 0 } else { self.idle_runs[start].wrapping_add(1) };
         for index in calls.clone() {
             if NOT_RUN.iter().any(|&errno| run.results[index] == -i64::from(errno)) {
                 run.plain(index..index + 1);
