@@ -59,7 +59,8 @@ fn a_parent_writes_after_all_that_its_stopped_child_wrote() {
 fn a_kill_at_any_moment_leaves_each_accepted_record_once() {
     // Records this large keep the program waiting for a flush for much of its time.
     let whole = plain_output("write:1:30000:1000");
-    for megabytes in 1..=8 {
+    // Most of the first megabyte is written before there is a buffer.
+    for megabytes in 2..=9 {
         let folder = Folder::new();
         let ktoll = folder.holding("hold write:1:30000:1000 hold");
         let program = ktoll.child("steps");
@@ -97,6 +98,17 @@ fn a_kill_of_the_whole_job_loses_nothing_and_leaves_nothing() {
     [keeper, program].into_iter().for_each(await_end);
     await_output_of(&folder, "write:1:3000:4");
     assert_eq!(fs::read_dir(folder.join(".")).unwrap().count(), ["in", "f1", "out", "log"].len());
+}
+
+/// It may outlast ktoll, and the next command may be `umount`.
+#[test]
+fn the_keeper_keeps_no_folder_busy() {
+    let folder = Folder::new();
+    let ktoll = folder.holding("write:1:3000:4 hold");
+    let its_folder = fs::read_link(format!("/proc/{}/cwd", ktoll.child(KEEPER)));
+    assert_eq!(its_folder.unwrap().as_os_str(), "/");
+    folder.release();
+    ktoll.finish().buffered();
 }
 
 #[test]

@@ -102,6 +102,8 @@ fn detach(kept: Vec<RawFd>) {
         libc::sigprocmask(libc::SIG_SETMASK, &all, ptr::null_mut());
     }
     let _ = process::setsid();
+    // This process may outlast ktoll, and must not keep a file system from being unmounted.
+    let _ = process::chdir(c"/");
     // A kill by ktoll's name must leave this process to write the buffers out.
     let _ = rustix::thread::set_name(c"buffer-keeper");
     for resource in [Resource::Nofile, Resource::Fsize] {
