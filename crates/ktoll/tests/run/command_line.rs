@@ -80,7 +80,8 @@ fn the_shim_reaches_children_however_they_start() {
         format!("env -i {COPY}"),
         format!("env $(seq -f V%g=1 300) {COPY}"),
         format!("perl -e 'exec q({COPY};)'"),
-        format!("awk 'BEGIN {{ print | \"{COPY} if=in\" }}'"),
+        // Without a reader to wait for its line, awk could get SIGPIPE.
+        format!("awk 'BEGIN {{ print | \"{COPY} if=in; cat\" }}'"),
         format!("printf '#!/bin/sh\\n{COPY}' > script; chmod +x script; ./script"),
         format!("{KTOLL} run --writes -q {COPY}; {COPY}"),
         python("subprocess.run(c.split(), close_fds=True)"),

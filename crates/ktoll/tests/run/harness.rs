@@ -23,7 +23,10 @@ pub fn build(name: &str, source: &str, compiler: &str) -> String {
         let source = format!("{}/tests/run/programs/{source}.c", env!("CARGO_MANIFEST_DIR"));
         let mut words = compiler.split(' ');
         let mut compiler = Command::new(words.next().unwrap());
-        compiler.args(["-o", &path, &source]).args(words).assert().success();
+        // Another run of these tests may be using the old one.
+        let draft = format!("{path}.draft{}", std::process::id());
+        compiler.args(["-o", &draft, &source]).args(words).assert().success();
+        fs::rename(draft, &path).unwrap();
         built.push(path.clone());
     }
     path
@@ -122,13 +125,15 @@ impl Background {
         self.0.as_ref().unwrap().id()
     }
 
-    /// Its child of that name.
+    /// Its child of that name. The keeper takes its name only when it first gets a CPU.
     pub fn child(&self, name: &str) -> u32 {
-        let children = fs::read_to_string(format!("/proc/{0}/task/{0}/children", self.pid()));
+        let children = format!("/proc/{0}/task/{0}/children", self.pid());
         let is_it = |pid: &&str| {
             fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|comm| comm.trim() == name)
         };
-        children.unwrap().split_whitespace().find(is_it).unwrap().parse().unwrap()
+        eventually(&format!("ktoll has the child {name}"), || {
+            fs::read_to_string(&children).unwrap().split_whitespace().find(is_it)?.parse().ok()
+        })
     }
 
     pub fn finish(mut self) -> Ran {

@@ -63,8 +63,10 @@ fn a_descriptor_that_is_closed_and_reused_gets_no_old_bytes() {
 #[test]
 fn sizes_offsets_and_descriptor_numbers_are_current() {
     while_buffering("size:1 seek:0:0:1 seek:1:0:1 open:3:1 truncate:1:99");
-    // The shim's own socket has one of these numbers.
-    while_buffering("read:3:1:1 read:4:1:1");
+    // The shim's own socket has one of these numbers, once nothing inherited does.
+    for burst in ["read:0:3000:1", "write:1:3000:7"] {
+        same(&steps(&format!("closeall {burst} read:3:1:1 read:4:1:1 {burst}"))).buffered();
+    }
 }
 
 #[test]
