@@ -67,7 +67,9 @@ await() {
 # Usage: fetch NUMBER BYTES NAME
 fetch() {
     say send "$1"
-    start 3600 head -c "$2" >"./$3"
+    # Only `head` may have the file open. A child of `timeout` that did could keep it from running.
+    # shellcheck disable=SC2016
+    start 3600 /bin/sh -c 'exec head -c "$1" >"$2"' sh "$2" "./$3"
     if ! { await && [ "$(($(wc -c <"./$3")))" = "$2" ] && chmod 700 "./$3"; }; then
         finish no-copy "$folder"
     fi

@@ -52,18 +52,13 @@ fn a_host_may_hang_at_any_stage() {
     let lab = Lab::new(&[
         "login on_login 'exec cat >/dev/null'",
         "copy on_login 'echo @ktoll@ hello; exec cat >/dev/null'",
-        "measure",
+        "measure frozen",
     ]);
-    std::thread::scope(|scope| {
-        let run =
-            scope.spawn(|| lab.run(&format!("{MEASURE} libc.getpid --budget 2s --timeout 8s")));
-        lab.ask(&format!("kill -STOP {}", lab.measuring("measure")));
-        run.join().unwrap().assert_failed(&[
-            ("login", "hung: the login gave no shell in 10 s"),
-            ("copy", "hung: copying and starting ktoll made no progress in 8 s"),
-            ("measure", "hung: the measurement did not end in 13 s"),
-        ]);
-    });
+    lab.run(&format!("{MEASURE} libc.getpid --budget 2s --timeout 8s")).assert_failed(&[
+        ("login", "hung: the login gave no shell in 10 s"),
+        ("copy", "hung: copying and starting ktoll made no progress in 8 s"),
+        ("measure", "hung: the measurement did not end in 13 s"),
+    ]);
     lab.assert_clean();
 }
 
@@ -76,8 +71,8 @@ fn nothing_is_left_when_ktoll_or_a_connection_is_killed() {
     lab.ask(&format!(
         "{MEASURE} sleep.zero --budget 1h --timeout 1h >log 2>&1 & echo $! >ktoll.pid"
     ));
-    lab.measuring("cut");
-    lab.measuring("busy");
+    lab.await_measuring("cut");
+    lab.await_measuring("busy");
     eventually("the loader runs", || {
         (lab.run("pgrep -f '^./loader.*measure'").status == 0).then_some(())
     });

@@ -44,6 +44,7 @@ fn shells_noise_mounts_and_libraries_make_no_difference() {
         "full mount -o remount,size=1m /tmp",
         "noexec noexec /tmp /var/tmp /dev/shm",
         r#"noisy on_login 'echo "Permission denied" >&2; printf "{\nHello \377"; trap "echo bye" EXIT'"#,
+        "slow slow_watcher",
     ]);
     // Settings for interactive use, which would each spoil a run.
     lab.write(
@@ -54,7 +55,7 @@ fn shells_noise_mounts_and_libraries_make_no_difference() {
     );
     let flags = "'libc.getp*' switch.futex:thread,same-cpu --repetitions 7 --budget 1m30s";
     lab.ask(&format!("{MEASURE} {flags} --jobs 3"));
-    assert_eq!(lab.saved(), ["bare", "bash", "csh", "full", "noexec", "noisy"]);
+    assert_eq!(lab.saved(), ["bare", "bash", "csh", "full", "noexec", "noisy", "slow"]);
     for host in lab.saved() {
         let record = lab.record(&host);
         assert_eq!(

@@ -88,12 +88,10 @@ impl Lab {
         names.lines().map(|name| name.trim_end_matches(".json").to_owned()).collect()
     }
 
-    /// The process that measures on `host`, once there is one.
-    pub fn measuring(&self, host: &str) -> u32 {
-        let script = format!(
-            "pgrep --ns $(cat /run/lab/{host}.pid) --nslist uts --oldest --full '^./ktoll measure'"
-        );
-        eventually("the host measures", || self.run(&script).stdout.trim().parse().ok())
+    pub fn await_measuring(&self, host: &str) {
+        let script =
+            format!("pgrep --ns $(cat /run/lab/{host}.pid) --nslist uts --full '^./ktoll measure'");
+        eventually(&format!("{host} measures"), || (self.run(&script).status == 0).then_some(()));
     }
 
     /// Waits until no file is left on any host, and no process but the lab's own.

@@ -28,12 +28,29 @@ on_login() {
     shell=/run/lab/$name.shell
 }
 
-machine() {
+# Sessions find the script $2 in place of the program $1.
+replace() {
     mkdir "/run/lab/$name.bin"
-    # shellcheck disable=SC2016
-    printf '#!/bin/sh\n[ "$1" = -m ] && echo %s || echo Linux\n' "$1" >"/run/lab/$name.bin/uname"
-    chmod +x "/run/lab/$name.bin/uname"
+    printf '#!/bin/sh\n%s\n' "$2" >"/run/lab/$name.bin/$1"
+    chmod +x "/run/lab/$name.bin/$1"
     on_login "PATH=/run/lab/$name.bin:\$PATH"
+}
+
+machine() {
+    replace uname "[ \"\$1\" = -m ] && echo $1 || echo Linux"
+}
+
+# The measurement stops as it starts.
+# shellcheck disable=SC2016
+frozen() {
+    replace timeout '[ "$2" = ./ktoll ] && set -- "$1" sh -c "kill -STOP \$\$"; exec /usr/bin/timeout "$@"'
+}
+
+# BusyBox's `timeout` forks a watcher, which holds the command's output until it gets a CPU.
+# shellcheck disable=SC2016
+slow_watcher() {
+    replace timeout '[ "$2" = ./ktoll ] || while [ -e probe ]; do sleep 0.1; done &
+        exec /usr/bin/timeout "$@"'
 }
 
 # Sessions see nothing but a static BusyBox: no loader and no C library.
