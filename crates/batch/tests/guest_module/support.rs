@@ -45,7 +45,8 @@ pub fn c_path(path: impl AsRef<Path>) -> CString {
 pub fn spawn(body: impl FnOnce()) -> libc::pid_t {
     let child = ok(unsafe { libc::fork() }) as libc::pid_t;
     if child == 0 {
-        unsafe { libc::alarm(60) };
+        // An emulated guest on a busy host needs much of a minute for some tests.
+        unsafe { libc::alarm(300) };
         let failed = catch_unwind(AssertUnwindSafe(body)).is_err();
         unsafe { libc::_exit(failed.into()) };
     }
