@@ -79,8 +79,13 @@ static void kill_children(void)
 	}
 }
 
+static atomic_bool all_started;
+
 static void *exec_next_round(void *unused)
 {
+	// Starting a thread fails with EAGAIN while another is in execve.
+	while (!all_started)
+		usleep(100);
 	char left[24];
 	snprintf(left, sizeof left, "%ld", rounds - 1);
 	await_progress(10);
@@ -95,6 +100,7 @@ static void rival_execs(void)
 	mark(1);
 	start(keep_busy, 2);
 	start(exec_next_round, 2);
+	all_started = 1;
 	keep_busy(NULL);
 }
 
