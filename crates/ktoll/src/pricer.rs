@@ -1,6 +1,7 @@
 //! This host's prices for a bill, measured when they are first asked for.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU64;
 use std::time::{Duration, SystemTime};
 
 use ktoll_advice::pricing;
@@ -12,8 +13,10 @@ use crate::signals::SavedAction;
 
 /// Short enough to go unnoticed. A prediction's range is far wider than the noise that is left.
 const BUDGET_A_CASE: Duration = Duration::from_millis(5);
+/// On a busy host that gives five slices, and a moment's disturbance can spoil most of them.
+const SLICES_OF_A_SECOND_TRY: Option<NonZeroU64> = NonZeroU64::new(25);
 
-/// Measures each case at most once.
+/// Keeps each price that it has measured.
 #[derive(Default)]
 pub struct HostPricer {
     prices: Prices,
@@ -55,7 +58,13 @@ fn measure(globs: &[String]) -> Option<Prices> {
         Options { budget: Some(BUDGET_A_CASE * cases.len() as u32), ..Options::default() };
     // Measuring stops ignoring SIGCHLD, which a command that starts later must still inherit.
     let _sigchld = SavedAction::of(libc::SIGCHLD);
-    Some(ktoll_measure::measure(&cases, &options, &mut |_| ()).ok()?.prices)
+    let run = |options| Some(ktoll_measure::measure(&cases, &options, &mut |_| ()).ok()?.prices);
+    let prices = run(options)?;
+    if pricing::switch_is_lost_in_noise(&prices) {
+        let longer = Options { repetitions: SLICES_OF_A_SECOND_TRY, ..Options::default() };
+        return run(longer).or(Some(prices));
+    }
+    Some(prices)
 }
 
 impl Pricer for HostPricer {

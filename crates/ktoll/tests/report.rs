@@ -108,7 +108,8 @@ fn the_real_tools_are_priced_on_this_host_without_its_facts() {
     save("vmstat -w -t > out");
     let activity = report(&folder, &["out"]);
     assert!(
-        activity["summary"]["switching_share"].is_f64() && activity["summary"]["cpus"].is_null()
+        activity["summary"]["switching_share"].is_f64() && activity["summary"]["cpus"].is_null(),
+        "{activity}"
     );
 }
 

@@ -83,6 +83,11 @@ pub fn switch(prices: &Prices) -> Option<Nanos> {
     hand_offs(prices).chain(prices.prices.iter().filter(imported)).find_map(|price| price.net_ns)
 }
 
+/// Whether hand-offs were timed and yet give no [`switch`], so that more slices may.
+pub fn switch_is_lost_in_noise(prices: &Prices) -> bool {
+    hand_offs(prices).any(|price| price.ns.is_some()) && switch(prices).is_none()
+}
+
 /// The hand-offs on one CPU, those most like two threads and a lock first.
 fn hand_offs(prices: &Prices) -> impl Iterator<Item = &Price> {
     let cases = ["switch.futex", "switch.pipe"].into_iter();

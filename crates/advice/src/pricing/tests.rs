@@ -106,3 +106,13 @@ fn only_the_uses_that_matter_are_measured_and_the_most_used_first() {
     let many: Vec<_> = names.split(' ').map(|name| made(name, u64::MAX)).collect();
     assert_eq!(cases(&many).len(), MOST_CASES + 1);
 }
+
+#[test]
+fn only_a_timed_hand_off_with_no_net_figure_is_lost_in_noise() {
+    let mut prices = list();
+    assert!(!switch_is_lost_in_noise(&prices));
+    prices.prices.iter_mut().for_each(|price| price.net_ns = None);
+    assert!(switch_is_lost_in_noise(&prices));
+    prices.prices.iter_mut().for_each(|price| price.ns = None);
+    assert!(!switch_is_lost_in_noise(&prices));
+}
