@@ -64,6 +64,8 @@ fn top_limits_the_table_and_not_the_record() {
     let folder = Folder::new();
     let shown = |top| {
         let table = stderr(&folder, &["--top", top, &program("files"), "first"]);
+        // Call sites start with a call's name too, and a slow run has some.
+        let table = table.split("\n\n").find(|part| part.starts_with("Calls")).unwrap();
         let calls = folder.bill().calls;
         let is_row =
             |name: &str| table.lines().any(|line| line.split_whitespace().next() == Some(name));
