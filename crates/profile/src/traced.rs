@@ -27,8 +27,8 @@ pub struct Traced {
 pub enum Times {
     /// Tallies are the calls' own times.
     Measured {
-        /// The probes' fixed cost for each call, which a thread's CPU time still includes.
-        per_call: Nanos,
+        /// The probes' cost for each call that a thread's CPU time still includes.
+        per_call: UntimedCost,
         /// The rest of their cost, which it does not.
         taken_out: Nanos,
         kernel: KernelWork,
@@ -45,6 +45,25 @@ pub enum Times {
     },
 }
 
+/// What the probes add to a call, beyond the part that they time themselves.
+#[derive(Clone, Copy)]
+pub struct UntimedCost {
+    /// As calibrated, in a loop with warm caches.
+    pub fixed: Nanos,
+    /// An estimate of the cache misses in a real program, the probes' own and those that they cause.
+    pub indirect: Nanos,
+}
+
+impl UntimedCost {
+    /// Its part of the `user` time around so many calls. The estimate takes at most half of what the
+    /// fixed cost leaves, since the program has some code of its own.
+    pub fn within(self, user: Nanos, calls: u64) -> Nanos {
+        let user = user.0.max(0.0);
+        let fixed = (self.fixed.0 * calls as f64).min(user);
+        Nanos(fixed + (self.indirect.0 * calls as f64).min((user - fixed) / 2.0))
+    }
+}
+
 /// What the eBPF tracer saw beside calls.
 #[derive(Default)]
 pub struct KernelWork {
@@ -52,4 +71,16 @@ pub struct KernelWork {
     pub ring_operations: Vec<RingOperation>,
     /// Names for the ledger's kernel stacks.
     pub symbols: KernelSymbols,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_estimated_cost_of_the_probes_never_takes_all_of_user_code() {
+        let cost = UntimedCost { fixed: Nanos(200.0), indirect: Nanos(50.0) };
+        let taken = [-5.0, 1500.0, 2400.0, 9000.0].map(|user| cost.within(Nanos(user), 10).0);
+        assert_eq!(taken, [0.0, 1500.0, 2200.0, 2500.0]);
+    }
 }

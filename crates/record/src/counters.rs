@@ -55,6 +55,13 @@ pub struct Counters {
     pub cycles: Option<u64>,
 }
 
+impl Counters {
+    /// The minor and the major faults, as far as they are known.
+    pub fn page_faults(&self) -> u64 {
+        self.minor_faults.unwrap_or(0).saturating_add(self.major_faults.unwrap_or(0))
+    }
+}
+
 /// Adds what is known: a figure stays unknown only if it is unknown on both sides.
 impl AddAssign<&Self> for Counters {
     fn add_assign(&mut self, other: &Self) {

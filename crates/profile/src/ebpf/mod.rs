@@ -17,7 +17,7 @@ use ktoll_record::{Nanos, NoteKind};
 use self::collector::Collector;
 use crate::executable;
 use crate::ledger::Ledger;
-use crate::traced::{Times, Traced};
+use crate::traced::{Times, Traced, UntimedCost};
 use crate::{Options, ProfileError, Subject, cgroup, priority, syscall, waits};
 
 /// How long an event may go unread. A new process's files in `/proc` must be read before it ends.
@@ -28,6 +28,10 @@ const MAX_DRAIN_INTERVAL: Duration = Duration::from_secs(5);
 const CROWD_INTERVAL: Duration = Duration::from_millis(250);
 /// A parent learns of an exit a moment before the last of its work is done.
 const MAX_EXIT_WAIT: Duration = Duration::from_millis(500);
+/// The probes' indirect cost, as a share of their direct cost. In 19 profiles of commands on an AMD
+/// EPYC, the share that was left in the bill ran from -0.07 to 2.2, with quartiles of 0.14, 0.29 and
+/// 0.47. This is about the lowest quartile, so that few bills lose time that was the program's.
+const INDIRECT_SHARE: f64 = 0.15;
 
 /// Attaches the probes. Nothing has been started if this fails, so another tracer may be tried.
 pub fn prepare(subject: &Subject, options: &Options) -> Result<SyscallProbes, ProbeError> {
@@ -107,7 +111,9 @@ pub fn trace(
     let elapsed = collector.span.filter(|_| command.is_some()).map_or(elapsed, |(a, b)| b - a);
     let waits = probes.waits.totals(elapsed)?;
     let lost = lost + collector.stalls.finish(waits, &mut collector.ledger, &mut notes);
-    let per_call = probes.calibration().call.fixed;
+    let fixed = probes.calibration().call.fixed;
+    let direct = fixed + collector.call_probes / collector.calls.max(1) as f64;
+    let per_call = UntimedCost { fixed, indirect: direct * INDIRECT_SHARE };
     drop(probes);
 
     if left_running > 0 && command.as_ref().is_some_and(Child::has_ended) {
@@ -125,7 +131,7 @@ pub fn trace(
             kernel,
             waiting: collector.waiting,
         },
-        tracer_call: Some(per_call + collector.call_probes / collector.calls.max(1) as f64),
+        tracer_call: Some(direct + per_call.indirect),
         lost,
         status: command.map(|mut command| supervisor.wait_for(&mut command)).transpose()?,
         notes,

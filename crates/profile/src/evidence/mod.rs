@@ -18,7 +18,7 @@ use ktoll_record::{Counters, Nanos, Profile, Rates, Split};
 
 use crate::Options;
 use crate::ledger::{Account, Sum, Task};
-use crate::traced::{KernelWork, Times, Traced};
+use crate::traced::{KernelWork, Times, Traced, UntimedCost};
 
 /// All of the evidence but the tracer's name and the target.
 pub fn collect(traced: Traced, options: &Options) -> Profile {
@@ -89,11 +89,10 @@ fn counters(task: &Task, times: &Times) -> Counters {
     Counters { cpu_ns: None, outside_calls_ns, ..task.counters.clone() }
 }
 
-/// The fixed cost of the probes on a task's calls. It is never more than the time that is left.
-fn in_probes(task: &Task, per_call: Nanos) -> Nanos {
+/// The untimed cost of the probes on a task's calls.
+fn in_probes(task: &Task, per_call: UntimedCost) -> Nanos {
     let calls: u64 = task.account.entries().iter().map(|(_, sum)| sum.count).sum();
-    let left = outside_calls(task) - timed_outside(task);
-    Nanos((per_call.0 * calls as f64).min(left.0).max(0.0))
+    per_call.within(outside_calls(task) - timed_outside(task), calls)
 }
 
 fn timed_outside(task: &Task) -> Nanos {

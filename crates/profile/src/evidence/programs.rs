@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use ktoll_ledger::{ClosedAccounts, syscall};
-use ktoll_record::{Cgroup, Counters, Faults, Nanos, Profile, Program, Target, Toll};
+use ktoll_record::{Cgroup, Faults, Nanos, Profile, Program, Target, Toll};
 use ktoll_stacks::Symbols;
 
 use super::{counters, is_link, stacks, text, time};
@@ -53,7 +53,7 @@ impl Sum {
             cpu_ns: counters.outside_calls_ns.unwrap_or_default() + time(account, |it| it.cpu_ns),
             calls: account.entries().iter().map(|(_, sum)| sum.count).sum(),
             top_call: top_call.map(|((abi, number), _)| syscall::name(abi, number).into_owned()),
-            page_faults: faults(&counters),
+            page_faults: counters.page_faults(),
             switches: switches.into_iter().flatten().sum(),
             processes: self.task.instances,
             short_lived: self.short_lived,
@@ -144,13 +144,9 @@ pub fn share_out(machine: &mut Profile) {
         let is_own = |row: &&Faults| {
             let namesakes = own.processes.iter().filter(|it| it.name == row.process);
             let all = machine.faults.iter().filter(|it| it.process == row.process);
-            namesakes.map(|it| faults(&it.counters)).sum::<u64>() as f64
+            namesakes.map(|it| it.counters.page_faults()).sum::<u64>() as f64
                 >= OWN_FAULTS_SHARE * all.map(|it| it.count).sum::<u64>() as f64
         };
         own.faults = machine.faults.iter().filter(is_own).cloned().collect();
     }
-}
-
-fn faults(counters: &Counters) -> u64 {
-    [counters.minor_faults, counters.major_faults].into_iter().flatten().sum()
 }
