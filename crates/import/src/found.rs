@@ -70,6 +70,11 @@ impl ParseWarnings {
         self.add(WarningKind::CutOff, line, message, PASTE_AGAIN);
     }
 
+    /// For an output that stops early. It is listed however many other warnings there are.
+    pub fn cut_short(&mut self, line: usize, message: &str, remedy: &str) {
+        self.listed.push((line, WarningKind::CutOff.warning(message, remedy)));
+    }
+
     /// `what` is what the line fails to be, such as "row of vmstat".
     pub fn damaged(&mut self, line: &Line, what: &str) {
         let message = format!("{:?} is no whole {what}, and was left out", line.excerpt());

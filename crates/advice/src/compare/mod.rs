@@ -43,7 +43,9 @@ pub enum CompareError {
     #[error("{0:?} is a prediction, which has its own ratios; show it with `ktoll report`")]
     Prediction(String),
     /// There is no old record, or nothing to set against it.
-    #[error("there is only one side; name an old and a new one, or a folder of several hosts")]
+    #[error(
+        "there is only one side; name an old and a new one, or a folder of several price lists"
+    )]
     OneSide,
     /// There is more than fits in memory with ease.
     #[error("the records times their distinct cases come to over {MAX_CELLS}; compare fewer")]

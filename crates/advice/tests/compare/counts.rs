@@ -125,6 +125,13 @@ fn counts_that_may_be_incomplete_are_refused() {
         let error = judge(vec![profile(&[])], vec![new], &rules).unwrap_err().to_string();
         assert!(error.contains("\"in1\"") && error.contains(why), "{error}");
     }
+    let ending = |code| {
+        let mut ended = profile(&[]);
+        ended.target.exit_code = Some(code);
+        vec![ended]
+    };
+    assert!(judge(ending(0), ending(1), &rules).unwrap_err().to_string().contains("failed"));
+    assert!(judge(ending(1), ending(1), &rules).is_ok());
     let everything = CountRules { ignored: ["read".into()].into(), ..rules };
     let error = judge(vec![profile(&[])], vec![profile(&[])], &everything).unwrap_err();
     assert_eq!(error, CompareError::AllIgnored);

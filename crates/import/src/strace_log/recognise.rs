@@ -91,7 +91,7 @@ pub fn is_lookalike(line: &Recognised, (arguments, ending): (&str, Ending)) -> b
     let is_closed = || arguments.matches(')').count() > arguments.matches('(').count();
     let is_code =
         || is_closed() && arguments.ends_with([')', ';', '{']) && !arguments.contains('"');
-    line.margin.contains(" ms): ")
+    [" ms): ", "[continued]:"].iter().any(|mark| line.margin.contains(mark))
         || matches!(ending, Ending::Open) && line.leader.is_empty() && is_code()
 }
 

@@ -46,6 +46,9 @@ pub struct Run {
     is_attached: bool,
     has_ids: bool,
     has_forked: bool,
+    /// Whether the log shows how the first thread ended, or that strace let go of it.
+    has_ending: bool,
+    last_line: usize,
     /// Whether it has the calls that every program makes, and so no filter that would hide a fork.
     pub is_unfiltered: bool,
 }
@@ -134,6 +137,7 @@ impl Run {
 
     fn thread(&mut self, line: usize, leader: &Leader, resumes: Option<CallInfo>) -> u32 {
         self.line.get_or_insert(line);
+        self.last_line = line;
         self.has_ids |= leader.tid.is_some();
         let key = self.threads.find_or_add(leader.tid, resumes.map(|it| it.id), &mut self.totals);
         if let Some((name, thread)) = leader.name.and_then(|it| Some((it, self.threads.get(key)?)))
@@ -163,6 +167,7 @@ impl Run {
     ) {
         let Some(result) = returned.result else {
             // With `-qq` no other line says that the thread has ended.
+            self.has_ending |= self.is_main(key);
             if call.special == Special::Exit {
                 self.note_exit(key, arguments);
                 self.threads.finish(key, &mut self.totals, None);
@@ -185,10 +190,13 @@ impl Run {
         }
     }
 
-    fn note_exit(&mut self, key: u32, status: &str) {
+    fn is_main(&mut self, key: u32) -> bool {
         let root = self.threads.root_pid();
-        let is_main = self.threads.get(key).is_some_and(|thread| thread.tid == root);
-        if is_main && self.threads.is_from_the_start {
+        self.threads.get(key).is_some_and(|thread| thread.tid == root)
+    }
+
+    fn note_exit(&mut self, key: u32, status: &str) {
+        if self.is_main(key) && self.threads.is_from_the_start {
             self.target.exit_code = status.trim().parse::<i32>().ok().map(|code| code & 0xff);
         }
     }
@@ -210,6 +218,7 @@ impl Run {
         }
         // A line with no id is of the last thread, which an exit call may have closed already.
         if let Some(key) = self.threads.find(leader.tid, None) {
+            self.has_ending |= self.is_main(key);
             if let Some(status) = how.strip_prefix("exited with ") {
                 self.note_exit(key, status);
             }
@@ -225,6 +234,7 @@ impl Run {
     }
 
     pub fn detached(&mut self, tid: u32) {
+        self.has_ending = true;
         self.threads.finish(tid, &mut self.totals, None);
     }
 
@@ -235,6 +245,12 @@ impl Run {
     /// The record, if any call has returned. `files` is how many of `-ff` it was read from.
     pub fn finish(mut self, files: usize) -> Option<Found> {
         let line = self.line.filter(|_| self.is_of_strace())?;
+        // With a filter and `-qq`, a whole log has no ending either.
+        if self.threads.is_from_the_start && self.is_unfiltered && !self.has_ending {
+            let message = "the log ends before the program does, so later calls are missing";
+            let remedy = "for the whole run, give the log up to the program's exit";
+            self.warnings.cut_short(self.last_line, message, remedy);
+        }
         self.finish_threads();
         let Totals { accounts, times, .. } = self.totals;
         let (traced_ns, has_times) = (times.span(), times.are_known());

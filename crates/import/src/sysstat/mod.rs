@@ -159,6 +159,7 @@ impl Row<'_> {
 }
 
 /// What a machine did in one interval.
+#[derive(Default)]
 struct Interval {
     seconds: Option<f64>,
     switches: f64,

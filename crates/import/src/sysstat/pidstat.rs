@@ -1,10 +1,10 @@
 //! `pidstat -w`, also by thread and among pidstat's other tables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use ktoll_record::{NoteKind, ProcessActivity};
 
-use super::{Interval, Row, Run, SWITCHES, between};
+use super::{Header, Interval, Row, Run, SWITCHES, between, is_average};
 use crate::{Found, Line, ReadError, number};
 
 const TOOL: &str = "pidstat";
@@ -32,12 +32,16 @@ fn record(run: Run) -> Result<Found, ReadError> {
         return Err(ReadError::at(run.line, problem));
     }
     let (mut sums, mut intervals) = (BTreeMap::<u32, ProcessActivity>::new(), Vec::new());
-    let mut start = &*header.when;
+    let (mut start, mut place) = (&*header.when, first.header);
     for rows in rows.chunk_by(|a, b| a.when == b.when && a.header == b.header) {
         let processes = processes(&run, rows);
         let switches = processes.iter().map(ProcessActivity::switches_per_s).sum();
+        // After a quiet interval, only the header says when this one began.
+        if std::mem::replace(&mut place, rows[0].header) + 1 < place {
+            start = &run.headers[place].when;
+        }
         let seconds = between(std::mem::replace(&mut start, &rows[0].when), &rows[0].when);
-        intervals.push(Interval { seconds, switches, forks: None });
+        intervals.push((place, Interval { seconds, switches, forks: None }));
         for process in processes {
             let sum = sums.entry(process.pid).or_default();
             *sum = ProcessActivity {
@@ -47,10 +51,18 @@ fn record(run: Run) -> Result<Found, ReadError> {
             };
         }
     }
-    // With `-h` no line has the time at which the first interval began.
-    if let [first, second, ..] = &mut intervals[..] {
-        first.seconds = first.seconds.or(second.seconds);
-    }
+    // An interval in which no task switched has a header and no rows.
+    let listed = BTreeSet::from_iter(rows.iter().map(|row| row.header));
+    let is_quiet = |(place, it): &(usize, &Header)| {
+        !first.is_average() && !is_average(&it.when) && !listed.contains(place)
+    };
+    let quiet = run.headers.iter().enumerate().filter(is_quiet);
+    intervals.extend(quiet.map(|(place, _)| (place, Interval::default())));
+    intervals.sort_by_key(|(place, _)| *place);
+    let mut intervals = Vec::from_iter(intervals.into_iter().map(|(_, interval)| interval));
+    // With `-h` no line has the time at which the first interval began. All are of one length.
+    let usual = intervals.iter().filter_map(|it| it.seconds).reduce(f64::min);
+    intervals.iter_mut().for_each(|it| it.seconds = it.seconds.or(usual));
     let mut activity = run.activity(TOOL, &intervals);
     activity.processes.extend(sums.into_values().map(|sum| ProcessActivity {
         voluntary_per_s: sum.voluntary_per_s / intervals.len() as f64,

@@ -170,6 +170,19 @@ fn a_line_that_is_cut_off_is_named() {
 }
 
 #[test]
+fn a_log_that_stops_before_its_program_is_cut_off() {
+    let start = "1 execve(\"/bin/a\", [\"a\"], 0x1) = 0\n1 set_tid_address(0x1) = 1\n1 fork() = 2\n\
+                 2 exit_group(0) = ?\n2 +++ exited with 0 +++\n";
+    assert_eq!(doubts(&one(start)), ["cut-off line 4"]);
+    for ending in
+        ["1 exit_group(0) = ?", "1 +++ killed by SIGKILL +++", "strace: Process 1 detached"]
+    {
+        profile(&format!("{start}{ending}"));
+    }
+    profile(&start.replace("set_tid_address", "close"));
+}
+
+#[test]
 fn two_logs_stay_two_and_a_table_of_the_same_run_is_not_a_second_record() {
     let (whole, part) = (input("strace-log-terminal.txt"), input("strace-log-timed.txt"));
     for text in [

@@ -57,6 +57,23 @@ fn pidstat_adds_threads_to_their_process_and_counts_nothing_twice() {
 }
 
 #[test]
+fn an_interval_in_which_pidstat_lists_no_task_counts() {
+    let table = |at: u32, rate: Option<u32>| {
+        let row = rate.map(|rate| format!("10:00:0{} 0 9 {rate}.00 0.00 sh\n", at + 2));
+        format!("10:00:0{at} UID PID cswch/s nvcswch/s Command\n{}\n", row.unwrap_or_default())
+    };
+    for rates in [[None, Some(12), None, Some(4)], [Some(16), None, None, None]] {
+        let read =
+            activity(&String::from_iter((0..).step_by(2).zip(rates).map(|it| table(it.0, it.1))));
+        assert_eq!(read.summary.duration_ns, Some(Nanos(8e9)));
+        assert_eq!(
+            (read.summary.context_switches_per_s, read.processes[0].voluntary_per_s),
+            (Some(4.0), 4.0)
+        );
+    }
+}
+
+#[test]
 fn sar_has_its_length_and_needs_no_average() {
     let text = input("sar.txt");
     let whole = summary(&text);
@@ -73,6 +90,10 @@ fn a_refusal_names_the_next_step() {
         ("1507955 CPU context switches", "without -s"),
         ("% time seconds usecs/call calls function\n------ -----\n", "run `strace -c -f`"),
         ("0.061 ( 0.004 ms): ls/12 brk() = 0x55d0", "run `perf trace -s`"),
+        (
+            "? (    ): ls/12  ... [continued]: execve()) = 0\n0.061 ( 0.004 ms): ls/12 brk() = 0x55d0",
+            "run `perf trace -s`",
+        ),
         ("[14:00:01]\nPID COMM COUNT\n9 sh 70", "run syscount without -P"),
         ("10:00:00 UID PID %usr %system Command", "run `pidstat -wt 1 10`"),
         (

@@ -22,11 +22,15 @@ use super::{CompareError, differing_facts};
 
 /// The most sites that are kept for one call.
 const MAX_SITES: usize = 10;
+const NEW_FAILED: &str = "its command failed, and may have stopped early; the old one succeeded";
 
 pub fn compare(runs: &[Run], rules: &CountRules) -> Result<Comparison, CompareError> {
     let layout = Layout::by_input(runs)?;
+    let old_succeeded = layout.old.iter().all(|run| run.tally.succeeded == Some(true));
     for run in runs {
-        let flaw = run.tally.flaw.or(run.tally.calls.is_empty().then_some("it has no calls"));
+        let failed = (old_succeeded && run.tally.succeeded == Some(false)).then_some(NEW_FAILED);
+        let flaw =
+            run.tally.flaw.or(failed).or(run.tally.calls.is_empty().then_some("it has no calls"));
         flaw.map_or(Ok(()), |why| Err(CompareError::Inexact(run.file.clone(), why)))?;
     }
     let calls = BTreeSet::from_iter(runs.iter().flat_map(|run| run.tally.calls.keys()));

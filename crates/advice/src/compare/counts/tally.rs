@@ -11,6 +11,8 @@ pub struct Tally {
     pub calls: BTreeMap<String, u64>,
     /// Why some calls may be missing from the counts.
     pub flaw: Option<&'static str>,
+    /// Whether the command succeeded, if the profile says how it ended.
+    pub succeeded: Option<bool>,
     /// Whether some processes, or some of the time, were not traced.
     pub has_gaps: bool,
     /// Whether `sites` counts every call, and not only the first of each name.
@@ -42,6 +44,11 @@ impl Tally {
         Self {
             calls,
             flaw: flaws.into_iter().find_map(|(applies, why)| applies.then_some(why)),
+            succeeded: profile
+                .target
+                .signal
+                .map(|_| false)
+                .or(profile.target.exit_code.map(|it| it == 0)),
             has_gaps: profile.notes.has(NoteKind::Untraced),
             counted_sites: profile.counted_sites,
             sites: profile.sites.clone(),
