@@ -5,6 +5,7 @@
 //!
 //! To time a command with streams of your own, and then end all that it started, use a [`Tree`].
 
+mod alias;
 mod child;
 mod descriptors;
 mod error;
@@ -19,6 +20,7 @@ mod tree;
 mod warden;
 mod witness;
 
+pub use self::alias::Alias;
 pub use self::child::Child;
 pub use self::error::ProcessError;
 pub use self::inherited::Inherited;

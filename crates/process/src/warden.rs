@@ -21,7 +21,7 @@ use rustix::process::{WaitOptions, wait};
 use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
 
 use crate::child::EXEC_FAILED;
-use crate::{Child, Exit, HeldChild, Inherited, ProcessError, Supervisor, Usage, proc};
+use crate::{Alias, Child, Exit, HeldChild, Inherited, ProcessError, Supervisor, Usage, proc};
 
 /// How often a tree that is ending is searched for new orphans.
 const SEARCH_INTERVAL: Duration = Duration::from_millis(20);
@@ -112,8 +112,8 @@ fn launch(
     [stdin, stdout, stderr]: [BorrowedFd; 3],
     supervisor: &Supervisor,
 ) -> Result<(Child, Instant), ProcessError> {
-    // `pkill -9 ktoll` must leave this process to clear up.
-    let _ = rustix::thread::set_name(c"tree-warden");
+    // A kill by ktoll's name or command line must leave this process to clear up.
+    Alias::new(c"tree-warden").assume();
     (dup2_stderr(stderr).and(dup2_stdout(stdout)).and(dup2_stdin(stdin)))
         .map_err(ProcessError::system("give the command its streams"))?;
     (setsid().and(nix::sys::prctl::set_child_subreaper(true)))

@@ -5,7 +5,6 @@
 #![allow(unsafe_code)]
 
 use std::io::{self, Read, Write};
-use std::ops::Range;
 use std::os::fd::{AsRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::time::Duration;
@@ -16,8 +15,8 @@ use nix::unistd::{ForkResult, Pid, fork};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use crate::child::{die_with_parent, kill_and_reap};
-use crate::descriptors;
-use crate::proc::{Stat, Status};
+use crate::proc::Status;
+use crate::{Alias, descriptors};
 
 /// How long the witness waits for a signal, since a service manager signals processes one by one.
 const SIGNAL_TIMEOUT: Timespec = Timespec { tv_sec: 0, tv_nsec: 10_000_000 };
@@ -35,11 +34,11 @@ impl Witness {
     pub fn start() -> io::Result<Self> {
         let (socket, far_end) = UnixStream::pair()?;
         socket.set_read_timeout(Some(ANSWER_TIMEOUT))?;
-        let arguments = Stat::of_this_process().unwrap_or_default().arguments;
+        let alias = Alias::new(c"signal-witness");
         let open = descriptors::all_open();
         // SAFETY: the child makes only async-signal-safe calls, and leaves by _exit.
         let ForkResult::Parent { child: pid } = (unsafe { fork() })? else {
-            serve(far_end, arguments, &open)
+            serve(far_end, alias, &open)
         };
         drop(far_end);
         let mut witness = Self { pid, socket };
@@ -76,15 +75,11 @@ impl Drop for Witness {
     }
 }
 
-/// Answers questions until ktoll is gone. `arguments` holds the addresses of the command line.
-fn serve(mut socket: UnixStream, arguments: Range<usize>, open: &[RawFd]) -> ! {
+/// Answers questions until ktoll is gone.
+fn serve(mut socket: UnixStream, alias: Alias, open: &[RawFd]) -> ! {
     die_with_parent();
     // `pkill ktoll` and `pkill -f` must not find this process, or the command would be left out.
-    let _ = rustix::thread::set_name(c"signal-witness");
-    if !arguments.is_empty() {
-        // SAFETY: the arguments are in this child's own writable memory, and are not read again.
-        unsafe { std::ptr::write_bytes(arguments.start as *mut u8, 0, arguments.len()) };
-    }
+    alias.assume();
     for &fd in open.iter().filter(|&&fd| fd != socket.as_raw_fd()) {
         // SAFETY: this child never returns to the code that owns the descriptor.
         unsafe { libc::close(fd) };

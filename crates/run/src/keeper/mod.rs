@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 use std::{mem, panic, ptr, thread};
 
 use ktoll_preload::protocol::RunState;
-use ktoll_process::proc::{self, Stat};
+use ktoll_process::{Alias, proc};
 use rustix::fs::{Mode, OFlags};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use rustix::process::{self, Pid, Resource, Rlimit, WaitOptions};
@@ -115,11 +115,7 @@ fn detach(kept: Vec<RawFd>) {
     // This process may outlast ktoll, and must not keep a file system from being unmounted.
     let _ = process::chdir(c"/");
     // A kill by ktoll's name or by the job's command line must leave this process to flush.
-    let _ = rustix::thread::set_name(c"buffer-keeper");
-    if let Some(Stat { arguments, .. }) = Stat::of_this_process() {
-        // SAFETY: the arguments are in this child's own writable memory, and are not read again.
-        unsafe { ptr::write_bytes(arguments.start as *mut u8, 0, arguments.len()) };
-    }
+    Alias::new(c"buffer-keeper").assume();
     for resource in [Resource::Nofile, Resource::Fsize] {
         let maximum = process::getrlimit(resource).maximum;
         let _ = process::setrlimit(resource, Rlimit { current: maximum, maximum });
