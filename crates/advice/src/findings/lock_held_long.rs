@@ -16,6 +16,9 @@ const ACROSS_IO: &str = "Copy what the I/O needs while the lock is held, and do 
     it is on disk.";
 const ACROSS_WAIT: &str = "Release the lock before waiting, and check the shared state again after \
     taking it back. A condition variable does both.";
+const FILE_LOCK: &str = "Hold the file lock only for the steps that use what it protects, and give \
+    unrelated work a lock file of its own. Keep it for the whole of an update that others must \
+    not see half done.";
 const ACROSS_WORK: &str = "Do the long work on a private copy, and take the lock only to read its \
     input and to publish its result. Check then that the input has not changed.";
 
@@ -57,10 +60,12 @@ pub fn find<'a>(bill: &Bill<'a>) -> Option<Waste<'a>> {
     Some(Waste {
         evidence,
         fix: match family {
+            _ if matches!(stall.call.as_deref(), Some("flock" | "fcntl" | "fcntl64")) => FILE_LOCK,
             None => ACROSS_WORK,
-            Some(None | Some(Family::Sleep | Family::Futex | Family::Poll | Family::Epoll)) => {
-                ACROSS_WAIT
-            }
+            Some(
+                None
+                | Some(Family::Sleep | Family::Reap | Family::Futex | Family::Poll | Family::Epoll),
+            ) => ACROSS_WAIT,
             Some(Some(_)) => ACROSS_IO,
         },
         site: holder.site(),

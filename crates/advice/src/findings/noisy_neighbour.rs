@@ -12,8 +12,8 @@ const MIN_DELAY_NS: f64 = 200e6;
 const MIN_SHARE_OF_RUN: f64 = 0.1;
 const MIN_SHARE_OF_CPU: f64 = 0.25;
 
-const FIX: &str = "Give the two separate CPUs, with taskset or a cpuset. Or, if the other \
-    program's work can wait, lower its priority with renice or its cgroup's cpu.weight.";
+const FIX: &str = "Give this program CPUs of its own, with taskset or a cpuset. Or, if the other \
+    work can wait, lower its priority with renice or its cgroup's cpu.weight.";
 const UNSEEN_FIX: &str = "Look for the other programs with top, or profile again as root to have \
     them named. Then give this program CPUs of its own, with taskset or a cpuset.";
 

@@ -138,5 +138,9 @@ pub fn rank_within_the_whole(mut findings: Vec<Finding>, bill: &Bill) -> Vec<Fin
         saving_ns >= FLOOR_NS
     });
     findings.sort_by(by_saving);
+    // A command's next run may have the host to itself, but will have its own waste again.
+    if !bill.profile.target.is_attached() {
+        findings.sort_by_key(|finding| finding.rule == "noisy-neighbour");
+    }
     findings
 }

@@ -27,6 +27,8 @@ const KERNEL_SHARE: f64 = 0.6;
 const LONGEST_START_UP_NS: f64 = 30e6;
 /// A process that talks more often than this has a session, and not one item.
 const MAX_MESSAGES: f64 = 40.0;
+/// A compiled program that opens this many more files than it maps has been given many items already.
+const MANY_FILES: f64 = 50.0;
 /// The work that the processes were started for.
 const KEPT_SHARE: f64 = 0.05;
 
@@ -139,5 +141,13 @@ fn is_mostly_start_up(bill: &Bill, process: &Process, has_connection: bool) -> b
             && (has_connection || user_ns <= (1.0 - KERNEL_SHARE) * cpu_ns);
     let sockets = [FileKind::Tcp, FileKind::Socket];
     let messages = tally(&process.calls, Family::WRITES, |call| Tally::on(call, &sockets)).count;
-    is_short && messages <= MAX_MESSAGES * instances && !is_toolchain(&process.name)
+    let opens = tally(&process.calls, &[Family::Open], Tally::succeeded).count;
+    // An interpreter opens many files as it starts, and a server as it sets up a session.
+    let takes_many_files = start_up.is_none()
+        && !has_connection
+        && opens - count(&process.calls, &[Family::Map]) >= MANY_FILES * instances;
+    is_short
+        && messages <= MAX_MESSAGES * instances
+        && !takes_many_files
+        && !is_toolchain(&process.name)
 }

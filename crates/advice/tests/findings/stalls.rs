@@ -5,7 +5,7 @@ use ktoll_record::{
     SavingOf, Stall, WaitingParts, Waker,
 };
 
-use crate::build::{MS, only, program, quiet};
+use crate::build::{MS, attached, only, program, quiet};
 
 /// A run of 2 s, with 20 ms of CPU time.
 fn waiting(runnable_ms: f64, throttled_ms: f64, queue: RunQueue) -> Profile {
@@ -53,6 +53,10 @@ fn a_lock_that_is_held_long_saves_each_stall_once_however_many_waited() {
     let fixes = [Some("fsync"), Some("clock_nanosleep"), None]
         .map(|call| only(&behind_lock(200.0, call, false), "lock-held-long", &[]).fix);
     assert!(fixes[0] != fixes[1] && fixes[1] != fixes[2] && fixes[0] != fixes[2]);
+    let mut waits_for_child = behind_lock(200.0, Some("wait4"), false);
+    assert_eq!(only(&waits_for_child, "lock-held-long", &[]).fix, fixes[1]);
+    waits_for_child.stalls.iter_mut().for_each(|it| it.call = Some("flock".into()));
+    assert!(only(&waits_for_child, "lock-held-long", &[]).fix.contains("file lock"));
 }
 
 #[test]
@@ -100,6 +104,15 @@ fn only_another_program_is_a_neighbour() {
     // The estimate of the untraced run has the delay taken out, so it is no limit.
     let alone = Profile { run_ns: Some(Nanos(20.0 * MS)), ..beside("backup", false, 900.0) };
     assert_eq!(only(&alone, "noisy-neighbour", &[]).saving_ns, Nanos(900.0 * MS));
+    let wasteful = Profile {
+        stalls: behind_lock(200.0, Some("fsync"), false).stalls,
+        ..beside("backup", false, 900.0)
+    };
+    let first = |profile: &Profile| ktoll_advice::findings(profile).remove(0).rule;
+    assert_eq!(
+        [first(&wasteful), first(&attached(wasteful))],
+        ["lock-held-long", "noisy-neighbour"]
+    );
     quiet(&beside("backup", false, 50.0));
     quiet(&beside("worker", true, 900.0));
     quiet(&beside(Party::TRACER, false, 900.0));

@@ -45,6 +45,18 @@ fn a_process_that_works_or_compiles_is_the_job() {
 }
 
 #[test]
+fn a_process_that_is_given_many_files_is_the_job() {
+    let is_found = |files: u64, mappings: u64| {
+        let mut profile = parent_of("md5sum", 1e5, 0.6 * MS, Vec::new());
+        let theirs = [call("openat", 300 * files, 10.0), call("mmap", 300 * mappings, 10.0)];
+        profile.processes[1].calls.extend(theirs);
+        ktoll_advice::findings(&profile).iter().any(|it| it.rule == "process-per-item")
+    };
+    assert!(!is_found(104, 12));
+    assert!(is_found(4, 12) && is_found(80, 300));
+}
+
+#[test]
 fn postgres_is_told_to_keep_its_connections() {
     let profile = parent_of("postgres", 3e5, 2.0 * MS, vec![call("accept", 300, 9000.0)]);
     let finding =

@@ -50,7 +50,7 @@ const CAVEAT: &str = "The command can then use no other CPU, however its work gr
 
 fn confine(evidence: &Evidence, machine: &Machine, cpus: CpuSet) -> Proposal {
     require(!cpus.is_empty(), "the kernel does not say which CPUs those are")?;
-    require(cpus != machine.allowed, "it has no other CPUs to begin with")?;
+    require(cpus != machine.allowed, "it is confined to those CPUs already")?;
     let busy = evidence.busy_cpus();
     let parallel = format!("user code that keeps {busy:.1} CPUs busy");
     require(busy <= MAX_SQUEEZE * cpus.len() as f64, &format!("it has {parallel}"))?;

@@ -23,7 +23,8 @@ pub const SETTING: Setting = Setting {
 };
 
 const CHECK: Duration = Duration::from_micros(3);
-const CAVEAT: &str = "With TZ set, a program must be restarted to see a change of the host's zone.";
+const CAVEAT: &str = "With TZ set, a program must be restarted to see a change of the host's zone. \
+                      Leave it out where the service or the image has a zone of its own.";
 
 fn checks(profile: &Profile) -> u64 {
     let files = profile.files.iter().filter(|file| file.name == "/etc/localtime");
