@@ -32,7 +32,7 @@ spec:
       initContainers:
         - name: measure
           # Build it from the Containerfile, and name your own registry here and below.
-          image: localhost/ktoll:0.1.0
+          image: localhost/ktoll:0.2.0
           # The log must hold the record alone. The warnings are in the record too.
           command: [sh, -c, 'exec ktoll measure --format=json "$@" 2>"$ERRORS"', ktoll]
           # Globs and flags of `ktoll measure`.
@@ -56,7 +56,7 @@ spec:
       containers:
         # A DaemonSet restarts a pod that ends.
         - name: idle
-          image: localhost/ktoll:0.1.0
+          image: localhost/ktoll:0.2.0
           command: [sleep, infinity]
           resources:
             requests:

@@ -6,8 +6,8 @@ use ktoll_advice::bill;
 use ktoll_advice::predict::{self, PredictError, Predictor};
 use ktoll_record::{
     Body, Breakdown, Call, CaseId, Cost, CostKind, Counters, File, FileKind, Forecast, Host, Nanos,
-    NoteKind, Occupant, Params, Party, PredictedTime, Price, PricedBy, Prices, Process, Profile,
-    Record, RunQueue, Target, Use,
+    NoteKind, Occupant, Origin, Params, Party, PredictedTime, Price, PricedBy, Prices, Process,
+    Profile, Record, RunQueue, Target, Use,
 };
 
 const MS: f64 = 1e6;
@@ -124,11 +124,11 @@ fn the_same_prices_give_the_same_time() {
 #[test]
 fn a_filter_adds_its_price_to_each_call_and_to_nothing_else() {
     let dear = on(&logger(), Host::default(), &list(600.0));
-    assert_near(dear.ratio, 1.5);
-    assert_near(dear.ns.0, 150.0 * MS);
+    assert_near(dear.ratio, 1.54);
+    assert_near(dear.ns.0, 154.0 * MS);
     assert_eq!((&*dear.costs[0].name, &dear.costs[0].priced_by), ("write", &PricedBy::Case));
     assert!(dear.costs[1..].iter().all(|cost| cost.added_ns().0 == 0.0));
-    assert_near(on(&logger(), Host::default(), &list(50.0)).ratio, 0.95);
+    assert_near(on(&logger(), Host::default(), &list(50.0)).ratio, 0.946);
 }
 
 #[test]
@@ -144,14 +144,14 @@ fn waiting_stays_and_a_server_gets_its_cpu_time() {
     let sleepy = |it: &mut Profile| it.timed_run_ns = Some(Nanos(1000.0 * MS));
     assert_near(
         on(&command(vec![writes(100_000)], sleepy), Host::default(), &list(600.0)).ratio,
-        1.05,
+        1.054,
     );
     let server = command(vec![writes(100_000)], |it| {
         sleepy(it);
         (it.target.command, it.target.pid) = (None, Some(7));
     });
     assert_eq!(Predictor::new(&server, &gvisor()).unwrap().finish().time_of, PredictedTime::Cpu);
-    assert_near(on(&server, Host::default(), &list(600.0)).ratio, 1.5);
+    assert_near(on(&server, Host::default(), &list(600.0)).ratio, 1.54);
 }
 
 #[test]
@@ -164,7 +164,7 @@ fn time_spent_behind_the_tracer_is_no_part_of_the_run() {
         it.counters.run_queue_ns = Some(Nanos(60.0 * MS));
     });
     assert_near(pinned.run_ns.unwrap().0, 100.0 * MS);
-    assert_near(on(&pinned, Host::default(), &list(600.0)).ratio, 1.5);
+    assert_near(on(&pinned, Host::default(), &list(600.0)).ratio, 1.54);
 }
 
 #[test]
@@ -181,9 +181,9 @@ fn page_table_isolation_slows_faults_and_the_code_after_each_entry() {
         ..price(CaseId::SyscallPollution, 5000.0)
     });
     let added = between(&host(false), &logger(), host(true), &prices);
-    assert_near(cost(&added, "page faults").added_ns().0, 0.5 * MS);
-    assert_near(cost(&added, "TLB refills").there_ns.0, 101_000.0 * 120.0);
-    assert_near(between(&host(true), &logger(), host(true), &prices).ratio, 1.5);
+    assert_near(cost(&added, "page faults").added_ns().0, 0.54 * MS);
+    assert_near(cost(&added, "TLB refills").there_ns.0, 101_000.0 * 200.0);
+    assert_near(between(&host(true), &logger(), host(true), &prices).ratio, 1.54);
 }
 
 #[test]
@@ -194,8 +194,8 @@ fn parallel_work_overlaps_within_the_cpus_that_are_there() {
         host.topology.cpus = Some(cpus);
         on(&parallel, host, &list(600.0))
     };
-    assert_near(with_cpus(8).ratio, 1.5);
-    assert_near(with_cpus(2).ratio, 3.0);
+    assert_near(with_cpus(8).ratio, 1.54);
+    assert_near(with_cpus(2).ratio, 3.08);
     assert!(with_cpus(2).notes.has(NoteKind::CpuCount));
 }
 
@@ -221,7 +221,46 @@ fn a_sandbox_pays_for_the_first_look_up_of_each_path() {
     };
     assert_near(time("/etc/localtime", FileKind::Path, gvisor()), 126.6 * MS);
     assert_near(time("[other files]", FileKind::Many, gvisor()), 626.5 * MS);
-    assert_near(time("[other files]", FileKind::Many, Host::default()), 104.5 * MS);
+    assert_near(time("[other files]", FileKind::Many, Host::default()), 112.46 * MS);
+}
+
+#[test]
+fn the_range_allows_for_a_rerun_of_the_null_call() {
+    let mut prices = list(200.0);
+    (prices.prices[0].low_ns, prices.prices[0].high_ns) = (Some(Nanos(90.0)), Some(Nanos(400.0)));
+    let write = cost(&on(&logger(), Host::default(), &prices), "write").clone();
+    assert_near((write.there_ns - write.low_ns).0, 11.0 * MS);
+    assert_near((write.high_ns - write.there_ns).0, 20.0 * MS);
+}
+
+#[test]
+fn a_switch_that_is_lost_beside_its_calls_is_not_free() {
+    let mut prices = list(20e3);
+    prices.prices[4].net_ns = None;
+    let switches = cost(&on(&logger(), gvisor(), &prices), "switches").clone();
+    assert_eq!((switches.there_ns, switches.priced_by), (switches.here_ns, PricedBy::StandIn));
+}
+
+#[test]
+fn counts_at_a_sandboxs_prices_are_in_that_sandbox_already() {
+    let mut counts = Profile {
+        calls: vec![Call { name: "getuid".into(), count: 1000, ..Call::default() }],
+        ..Profile::default()
+    };
+    bill::price(&mut counts, &list(20e3), Some(&Origin::new(&gvisor(), None, None)));
+    assert_near(on(&counts, gvisor(), &list(20e3)).ratio, 1.0);
+}
+
+#[test]
+fn a_server_that_would_not_keep_up_is_named() {
+    let server = command(vec![writes(100_000)], |it| {
+        (it.target.command, it.target.pid, it.traced_ns) = (None, Some(7), Some(Nanos(200.0 * MS)));
+    });
+    let mut host = Host::default();
+    host.topology.cpus = Some(1);
+    let is_named =
+        |null_ns| on(&server, host.clone(), &list(null_ns)).notes.has(NoteKind::CpuCount);
+    assert!(!is_named(600.0) && is_named(6000.0));
 }
 
 #[test]

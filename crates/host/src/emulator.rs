@@ -1,5 +1,7 @@
 //! Programs that stand in for the kernel or for the processor.
 
+use std::time::Duration;
+
 use crate::hypervisor;
 use crate::processor::CpuInfo;
 use crate::root::Root;
@@ -8,11 +10,23 @@ use crate::root::Root;
 const KERNELS: &[(&str, &str)] =
     &[("Sun Jan 10 15:06:54 PST 2016", "gvisor"), ("-gvisor", "gvisor"), ("-Microsoft", "wsl1")];
 
+/// gVisor calibrates its vDSO's clock after one second. Until then each reading is a system call.
+const GVISOR_START_UP: Duration = Duration::from_millis(1200);
+
+fn kernel(version: Option<&str>) -> Option<&'static str> {
+    KERNELS.iter().find(|(mark, _)| version.is_some_and(|it| it.contains(mark))).map(|it| it.1)
+}
+
+pub(crate) fn start_up_left(root: &Root) -> Option<Duration> {
+    kernel(root.text("proc/version").as_deref()).filter(|&name| name == "gvisor")?;
+    let uptime = root.text("proc/uptime")?.split(' ').next()?.parse().ok()?;
+    GVISOR_START_UP.checked_sub(Duration::try_from_secs_f64(uptime).ok()?)
+}
+
 pub(crate) fn name(root: &Root, info: &CpuInfo) -> Option<String> {
     let version = root.text("proc/version");
-    let marked = |(mark, _): &&(&str, &str)| version.as_ref().is_some_and(|it| it.contains(mark));
-    let name = match (KERNELS.iter().find(marked), info.get("vendor_id")) {
-        (Some((_, name)), _) => name,
+    let name = match (kernel(version.as_deref()), info.get("vendor_id")) {
+        (Some(name), _) => name,
         (_, Some("User Mode Linux")) => "user-mode-linux",
         (_, Some("VirtualApple")) => "rosetta",
         // CPUID has this signature only when QEMU translates the code itself.

@@ -76,6 +76,11 @@ pub fn throttling() -> Option<Throttling> {
     cgroup::throttling(&Root::live())
 }
 
+/// How long a sandbox that has just started still needs before its prices are its usual ones.
+pub fn start_up_left() -> Option<std::time::Duration> {
+    emulator::start_up_left(&Root::live())
+}
+
 /// Whether seccomp restricts the calling thread, or `None` if `/proc` does not say.
 pub fn under_seccomp() -> Option<bool> {
     seccomp::restricts(&Root::live())

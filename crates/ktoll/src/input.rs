@@ -103,7 +103,7 @@ fn records(path: &Path) -> Result<Vec<Record>> {
 
 /// Opens the record at `path`, which must be the only one there.
 pub fn record(path: &Path) -> Result<Record> {
-    let mut records = records(path)?;
+    let mut records = open(thread_files::of(path))?.1;
     if let [first, second, ..] = &records[..] {
         let line = |record: &Record| record.source.as_ref()?.line;
         let starts = line(first).zip(line(second));
@@ -131,7 +131,7 @@ pub fn label(path: &Path) -> String {
 
 /// Says where the figures of `record`, which was read from `path`, are from.
 pub fn origin(record: &Record, path: &Path) -> Origin {
-    Origin { host: record.host.name.clone(), time: record.time.clone(), file: Some(label(path)) }
+    Origin::new(&record.host, record.time.clone(), Some(label(path)))
 }
 
 fn stream(path: &Path) -> Result<Box<dyn Read>> {

@@ -6,7 +6,8 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
-use ktoll_advice::{bill, pricing};
+use ktoll_advice::bill;
+use ktoll_advice::pricing::{self, SAVE_PRICES};
 use ktoll_measure::{Case, Options};
 use ktoll_record::{Host, Origin, Price, Prices, Profile, Warning, WarningKind};
 use ktoll_render::Kind;
@@ -20,7 +21,8 @@ const BUDGET_PER_CASE: Duration = Duration::from_millis(5);
 const SLICES_OF_A_SECOND_TRY: Option<NonZeroU64> = NonZeroU64::new(25);
 const BUDGET_OF_A_SECOND_TRY: Duration = Duration::from_millis(20);
 
-const SAVE_PRICES: &str = "save one with `ktoll measure syscall call switch.futex -o prices.json`";
+/// With this many uses of a call, a disturbed price of the null call moves the whole bill.
+const MANY_CALLS: u64 = 2000;
 
 pub struct PriceSource {
     pub prices: Prices,
@@ -37,7 +39,7 @@ impl PriceSource {
         let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         Self {
             prices: Prices::default(),
-            origin: Origin { host: host.name.clone(), time: Some(now), file: None },
+            origin: Origin::new(host, Some(now), None),
             cpus: host.topology.cpus,
             tried: BTreeSet::new(),
         }
@@ -47,7 +49,7 @@ impl PriceSource {
         let record = input::record(path)?;
         let prices = record.prices().with_context(|| {
             let (name, kind) = (input::name(path), Kind::of(&record));
-            format!("{name} holds {kind}, not a price list; {SAVE_PRICES}")
+            format!("{name} holds {kind}, not a price list; save one with `{SAVE_PRICES}`")
         })?;
         // A list that was cut off or misread would otherwise be used with no warning.
         for warning in record.warnings.iter().filter(|_| record.source.is_some()) {
@@ -80,11 +82,15 @@ impl PriceSource {
         self
     }
 
-    /// Fetches the prices that `profile` needs, and tries again those that its times contradict.
+    /// Fetches the prices that `profile` needs, and tries again those that weigh most or that its
+    /// times contradict.
     pub fn fetch_for(&mut self, profile: &Profile) -> &Self {
         self.fetch(bill::cases(profile));
-        let contradicted = bill::contradicted_cases(profile, &self.prices);
-        self.measure_again(&self.cases_to_measure(&contradicted));
+        let mut doubtful = bill::contradicted_cases(profile, &self.prices);
+        if profile.calls.iter().any(|call| call.count >= MANY_CALLS) {
+            doubtful.extend(pricing::Rate::NullCall.globs());
+        }
+        self.measure_again(&self.cases_to_measure(&doubtful));
         self
     }
 
@@ -119,7 +125,7 @@ impl PriceSource {
     /// The error for a missing price of `what`.
     pub fn lacks(&self, what: &str) -> String {
         match &self.origin.file {
-            Some(file) => format!("{file} has no price for {what}; {SAVE_PRICES}"),
+            Some(file) => format!("{file} has no price for {what}; save one with `{SAVE_PRICES}`"),
             None => format!(
                 "the price of {what} cannot be measured here; `ktoll measure` says why, and \
                  --prices takes a saved price list"

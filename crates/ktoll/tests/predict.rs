@@ -60,11 +60,14 @@ fn a_list_that_was_measured_for_a_profile_lacks_nothing() {
     assert!(dear.ns.0 - same.ns.0 > 0.4e9 && ["read", "write"].contains(&&*dear.costs[0].name));
     assert!(thin.missing_cases.contains(&"start.program".to_owned()));
     assert_eq!(stdout(folder, "report p.json").matches("What differs on").count(), 3);
-    // The folder also holds the profile and the prediction.
+    // The folder also holds the profile, the prediction and a list with no system call.
+    stdout(folder, "measure control.call --repetitions 3 -o useless.json");
     assert_eq!(record(folder, "predict app.json .").prediction().unwrap().targets.len(), 3);
 
     for (line, words) in [
         ("predict same.json app.json", "where a profile is needed"),
+        ("predict app.json same.json -o ./same.json", "which is an input"),
+        ("measure --for app.json -o app.json", "which is an input"),
         ("predict app.json app.json", "where a price list is needed"),
         ("predict app.json absent.json", "absent.json"),
         ("predict - -", "only once"),
@@ -91,18 +94,32 @@ fn a_table_of_strace_gives_the_time_in_calls() {
 }
 
 #[test]
+fn the_files_of_strace_give_the_time_in_calls_and_say_whose_prices_they_have() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut strace = Command::new("strace");
+    strace.args(["-ff", "-o", "log", "sh", "-c", PROGRAM]).current_dir(&folder).assert().success();
+    stdout(folder.path(), "measure --for log --repetitions 3 -o there.json");
+    let predicted = record(folder.path(), "predict log there.json");
+    let prediction = predicted.prediction().unwrap();
+    assert_eq!((&prediction.time_of, &predicted.warnings[..]), (&PredictedTime::Calls, &[][..]));
+    assert!(prediction.notes.texts().into_iter().any(|it| it.contains("itself an estimate")));
+    assert!(prediction.targets[0].costs.iter().any(|it| it.name == "write" && it.count >= 500));
+}
+
+#[test]
 fn gvisor_gets_labelled_prices_for_a_fault_and_a_switch() {
     let mut runsc = Command::new("runsc");
     let state = tempfile::tempdir().unwrap();
     runsc.arg("--root").arg(state.path());
     runsc.args((!rustix::process::geteuid().is_root()).then_some("--rootless"));
     runsc.args(["--network=none", "--ignore-cgroups", "do", KTOLL, "measure", "--format=json"]);
-    runsc.args(["--repetitions=3", "fault", "switch.futex:thread,same-cpu"]);
+    runsc.args(["--repetitions=3", "clock.monotonic", "fault", "switch.futex:thread,same-cpu"]);
     let stdout = runsc.assert().success().get_output().stdout.clone();
     let list = Record::from_json(&String::from_utf8(stdout).unwrap()).unwrap();
     assert_eq!(list.host.emulator.as_deref(), Some("gvisor"));
-    let prices = &list.prices().unwrap().prices;
-    assert_eq!(prices.len(), 3);
+    let (clock, prices) = list.prices().unwrap().prices.split_first().unwrap();
+    // In its first second, a sandbox's clock enters the kernel.
+    assert_eq!((clock.vdso, prices.len()), (Some(true), 3), "{clock:?}");
     for price in prices {
         assert_eq!((price.status, price.switches_per_op), (Status::Ok, None), "{price:?}");
         assert!(price.counted_by_case && !price.notes.is_empty(), "{price:?}");

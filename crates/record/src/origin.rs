@@ -3,6 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::Host;
+
 /// Where figures that a record borrows were measured.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -13,9 +15,18 @@ pub struct Origin {
     pub time: Option<String>,
     /// The file that they were read from. Null if they were measured for this record.
     pub file: Option<String>,
+    /// The host's `emulator`, such as `gvisor`, if it has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub emulator: Option<String>,
 }
 
 impl Origin {
+    /// Figures that were measured on `host` at `time`, and then read from `file` if there is one.
+    pub fn new(host: &Host, time: Option<String>, file: Option<String>) -> Self {
+        let emulator = host.emulator.clone().filter(|name| name != "none");
+        Self { host: host.name.clone(), time, file, emulator }
+    }
+
     /// Names the prices that came from here, as part of a sentence.
     pub fn prices(&self) -> String {
         match (&self.host, &self.file) {

@@ -91,7 +91,7 @@ pub struct Profile {
     /// The figures over time.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeline: Option<Timeline>,
-    /// What is worth fixing, the largest saving first.
+    /// What is worth fixing, the largest saving first. For a command, `noisy-neighbour` comes last.
     pub findings: Vec<Finding>,
     /// Why figures are missing or partial, and what would supply them.
     #[serde(flatten)]

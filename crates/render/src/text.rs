@@ -29,7 +29,8 @@ pub(crate) fn spreadsheet_cell(text: &str) -> String {
 /// `word` as a shell would need it.
 pub fn shell_word(word: &str) -> String {
     let plain = |character: char| character.is_alphanumeric() || "%+,-./:=@_".contains(character);
-    if !word.is_empty() && word.chars().all(plain) {
+    // zsh would replace `=ls` with the path of ls.
+    if !word.is_empty() && !word.starts_with('=') && word.chars().all(plain) {
         return word.to_owned();
     }
     format!("'{}'", word.replace('\'', r"'\''"))

@@ -251,22 +251,22 @@ const PARTS: &[Part] = &[
         name: "predict.filter",
         about: "Predictions for ten programs under a costly seccomp filter, against real runs",
         runs: 11,
-        needs: "cc:gcc sqlite3 taskset:util-linux",
+        needs: "bzip2 cc:gcc git jq make mawk xz:xz-utils taskset:util-linux",
         run: super::predict::filter,
     },
     Part {
         name: "predict.gvisor",
         about: "The same under gVisor",
         runs: 3,
-        needs: "cc:gcc runsc sqlite3 taskset:util-linux",
+        needs: "bzip2 cc:gcc git jq make mawk xz:xz-utils runsc taskset:util-linux",
         run: super::predict::gvisor,
     },
     Part {
         name: "predict.guests",
         about: "The same between emulated guests with mitigations=off and pti=on",
         runs: 3,
-        needs: "busybox:busybox-static cc:gcc qemu-system-x86_64:qemu-system-x86 sqlite3 \
-            taskset:util-linux",
+        needs: "busybox:busybox-static bzip2 cc:gcc git jq make mawk xz:xz-utils \
+            qemu-system-x86_64:qemu-system-x86 taskset:util-linux",
         run: super::predict::guests,
     },
     Part {

@@ -14,7 +14,7 @@ use crate::shell;
 const COMMANDS: &str = "commands.txt";
 
 /// Each record, and the shell command that saves it as `$out`.
-const RECORDS: [(&str, &str); 7] = [
+const RECORDS: [(&str, &str); 12] = [
     ("prices", "ktoll measure -o $out"),
     ("prices-causes", "ktoll explain -o $out"),
     (
@@ -31,6 +31,22 @@ const RECORDS: [(&str, &str); 7] = [
     ),
     ("comparison", "ktoll compare prices.json prices-causes.json -o $out"),
     ("comparison-profiles", "ktoll compare profile.json profile.json -o $out"),
+    (
+        "profile-stalls",
+        "unshare --pid --fork --mount-proc ktoll profile -o $out -- sh -c \
+         'flock /etc/passwd sleep 0.3 & sleep 0.1; flock /etc/passwd true'",
+    ),
+    (
+        "profile-ptrace",
+        "ktoll profile --tracer ptrace -o $out -- dd if=/dev/zero of=/dev/null bs=1 count=2000",
+    ),
+    ("comparison-counts", "ktoll compare --counts profile.json profile-ptrace.json -o $out"),
+    ("prediction", "ktoll predict profile.json prices.json -o $out"),
+    (
+        "tuning",
+        "ktoll tune --budget 5s -o $out -- \
+         sh -c 'dd if=/dev/zero bs=64 count=50000 status=none | wc -c'",
+    ),
 ];
 
 /// Makes real records in `folder`, with nothing in them that names this machine.

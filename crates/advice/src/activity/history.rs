@@ -10,6 +10,8 @@ use ktoll_record::{
 const MAX_SAMPLES: usize = 1000;
 /// At twice this many processes, the least busy are forgotten.
 const KEPT_PROCESSES: usize = 5000;
+/// How far the CPUs' switches may be from adding up to the machine's.
+const MAX_UNPLACED_SHARE: f64 = 0.1;
 
 const FORGOT_PROCESSES: &str = "Over 10,000 processes ran, and the least busy were forgotten \
     along the way, so a listed process may have done more.";
@@ -87,14 +89,16 @@ impl History {
         processes.sort_by(|a, b| b.switches_per_s().total_cmp(&a.switches_per_s()));
         let cpus =
             self.cpus.iter().map(|(&cpu, total)| CpuActivity { cpu, figures: total.figures() });
+        let (summary, mut per_cpu) = (whole.figures(), Vec::from_iter(cpus));
+        forget_unplaced_switches(&mut per_cpu, &summary);
         let sample = |(time, total): &(Option<String>, Total)| ActivitySample {
             time: time.clone(),
             figures: total.figures(),
         };
         Activity {
             source: self.source.clone(),
-            summary: whole.figures(),
-            per_cpu: cpus.collect(),
+            summary,
+            per_cpu,
             processes,
             samples: self.samples.iter().map(sample).collect(),
             notes: self.notes.clone(),
@@ -151,6 +155,15 @@ impl History {
             *end = time;
             last.add(total);
         }
+    }
+}
+
+/// The CPUs' switches are known only for some intervals, which may be unlike the rest.
+fn forget_unplaced_switches(cpus: &mut [CpuActivity], whole: &Figures) {
+    let placed: Option<f64> = cpus.iter().map(|cpu| cpu.figures.context_switches_per_s).sum();
+    let adds_up = |(placed, all): (f64, f64)| (placed - all).abs() <= MAX_UNPLACED_SHARE * all;
+    if !placed.zip(whole.context_switches_per_s).is_none_or(adds_up) {
+        cpus.iter_mut().for_each(|cpu| cpu.figures.context_switches_per_s = None);
     }
 }
 

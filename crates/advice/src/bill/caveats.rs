@@ -3,7 +3,7 @@
 use ktoll_record::{NoteKind, Prices, Profile};
 
 use super::calls;
-use crate::pricing;
+use crate::pricing::{self, MIN_CALLS, SAVE_PRICES};
 
 /// Fewer sleeps than this change nothing that matters.
 const MANY_SLEEPS: u64 = 1000;
@@ -14,8 +14,8 @@ const ASSUMED_USES: &str = "A count does not show what a call worked on. Reads a
     priced as one byte of a cached file, and failures as a missing path, a closed descriptor or \
     nothing to read.";
 const NO_RATE: &str = "Some times lack a price from this host; `ktoll measure` says why.";
-const NO_LISTED_SWITCH: &str = "The price list has no price for a switch, so switching has no \
-    time. `ktoll measure syscall call switch.futex -o prices.json` saves a fuller list.";
+const NO_LISTED_SWITCH: &str =
+    "The price list has no price for a switch, so switching has no time.";
 
 pub fn add(profile: &mut Profile, prices: &Prices) {
     let is_counts_only = profile.timed_run_ns.is_none();
@@ -35,17 +35,27 @@ pub fn add(profile: &mut Profile, prices: &Prices) {
 
     let rates = &profile.rates;
     let lacks_a_rate = rates.null_call_ns.is_none() || rates.switch_ns.is_none();
-    let why = if rates.origin.is_some() { NO_LISTED_SWITCH } else { NO_RATE };
-    let no_rate = (lacks_a_rate && !is_counts_only).then(|| why.to_owned());
+    let fuller = format!(" `{SAVE_PRICES}` saves a fuller list.");
+    let no_rate = (lacks_a_rate && !is_counts_only).then(|| match rates.origin {
+        Some(_) => format!("{NO_LISTED_SWITCH}{fuller}"),
+        None => NO_RATE.to_owned(),
+    });
     let many_at_the_floor = floor_share.filter(|share| *share > MAX_QUIET_FLOOR_SHARE);
     let too_low = many_at_the_floor.zip(rates.origin.as_ref()).map(|(share, origin)| {
-        let remedy =
-            " `ktoll measure syscall call switch.futex -o prices.json` saves a fuller list.";
+        let uses = calls::uses(&profile.calls);
+        let remedy = match origin.file {
+            _ if uses.iter().all(|(name, it)| pricing::has_best_case(prices, name, it)) => {
+                String::new()
+            }
+            Some(_) => fuller,
+            None => {
+                format!(" ktoll measures prices only for calls that were made {MIN_CALLS} times.")
+            }
+        };
         format!(
-            "{:.0}% of the calls have no price of their own in the price list, and are priced as \
-             the crossing alone, which is too low.{}",
+            "{:.0}% of the calls have no price of their own, and are priced as the crossing \
+             alone, which is too low.{remedy}",
             share * 100.0,
-            if origin.file.is_some() { remedy } else { "" }
         )
     });
     profile.notes.replace(NoteKind::NoPrice, no_rate.into_iter().chain(too_low));

@@ -1,6 +1,6 @@
 //! What a prediction cannot know, and what it had to assume.
 
-use ktoll_record::{CaseId, Host, NoteKind, Notes, PredictedTime, Profile, Record};
+use ktoll_record::{CaseId, Host, Nanos, NoteKind, Notes, PredictedTime, Profile, Record};
 
 use super::hosts::Hosts;
 
@@ -29,10 +29,21 @@ pub fn of_profile(profile: &Profile, time_of: &PredictedTime) -> Notes {
         (target.signal.is_some() || target.exit_code.is_some_and(|code| code != 0), FAILED),
         (profile.lost.is_some_and(|lost| lost > 0), LOST),
     ];
-    notes.into_iter().filter(|it| it.0).map(|(_, text)| NoteKind::Estimate.note(text)).collect()
+    let origin = profile.rates.origin.as_ref().filter(|_| profile.estimated);
+    let priced =
+        origin.map(|it| format!("The profile's time is itself an estimate, at {}.", it.prices()));
+    let fixed = notes.into_iter().filter(|it| it.0).map(|(_, text)| text.to_owned());
+    fixed.chain(priced).map(|text| NoteKind::Estimate.note(text)).collect()
 }
 
-pub fn of_target(profile: &Profile, hosts: &Hosts, list: &Record, missing: &[String]) -> Notes {
+/// `there` is the time that is predicted.
+pub fn of_target(
+    profile: &Profile,
+    hosts: &Hosts,
+    list: &Record,
+    missing: &[String],
+    there: Nanos,
+) -> Notes {
     let clock = hosts.prices.find(CaseId::ClockMonotonic, &[]);
     let leaves_vdso = clock.is_some_and(|price| price.vdso == Some(false))
         && hosts.here.clocksource != hosts.there.clocksource;
@@ -53,7 +64,9 @@ pub fn of_target(profile: &Profile, hosts: &Hosts, list: &Record, missing: &[Str
         )
     });
     let lacks = lacks.map(|text| NoteKind::NoPrice.note(text));
-    let cpus = fewer_cpus(profile, hosts).map(|text| NoteKind::CpuCount.note(text));
+    let cpus = fewer_cpus(profile, hosts)
+        .or_else(|| overload(profile, hosts, there))
+        .map(|text| NoteKind::CpuCount.note(text));
     lacks.into_iter().chain(cpus).chain(assumed.map(|it| NoteKind::Estimate.note(it))).collect()
 }
 
@@ -71,5 +84,14 @@ fn fewer_cpus(profile: &Profile, hosts: &Hosts) -> Option<String> {
     let (used, there) = (profile.counters.cpu_ns? / run, hosts.cpus_there()?);
     (used > there * 1.05).then(|| {
         format!("The program kept {used:.1} CPUs busy, but the price list was measured with {there}, so the run is taken to be limited to that.")
+    })
+}
+
+fn overload(profile: &Profile, hosts: &Hosts, cpu_there: Nanos) -> Option<String> {
+    let is_server = profile.target.is_attached() && profile.counters.cpu_ns.is_some();
+    let window = profile.traced_ns.filter(|time| is_server && time.0 > 0.0)?;
+    let (needed, there) = (cpu_there / window, hosts.cpus_there()?);
+    (needed > there).then(|| {
+        format!("The profile's work took {window}. At that rate it would need {needed:.1} CPUs, but the price list was measured with {there}.")
     })
 }

@@ -7,19 +7,15 @@ use super::hosts::{Hosts, RERUN, larger};
 use crate::bill::split::less;
 use crate::pricing;
 
-/// The walk after a call that stands for a program's own code and data: 64 pages.
+/// The walk after a call that stands for the code and data of a program and its calls: 64 pages. In
+/// emulated guests ten programs paid from 0.65 to 2.5 times its refill, with a geometric mean of 1.0.
 pub const REFILLED_BYTES: u64 = 256 << 10;
-/// Six programs in emulated guests refilled about this share of that walk.
-const REFILLED_SHARE: f64 = 0.6;
-/// The most that a refill adds to the user code between two entries, as a share of that code's time.
-const MAX_REFILL_SHARE: f64 = 1.0;
+/// Little work between two entries touches few pages. `dd bs=1` and a shell's `read` paid 1.2 and 1.6
+/// times their own CPU time.
+const MAX_REFILL_OVER_WORK: f64 = 1.5;
 
 pub fn costs(profile: &Profile, hosts: &Hosts) -> Vec<Cost> {
     [faults, switches, refills].iter().filter_map(|cost| cost(profile, hosts)).collect()
-}
-
-pub fn fault_count(profile: &Profile) -> u64 {
-    sum([profile.counters.minor_faults, profile.counters.major_faults])
 }
 
 pub fn switch_count(profile: &Profile) -> u64 {
@@ -44,7 +40,7 @@ fn clear_difference(here: Nanos, there: Nanos) -> Nanos {
 }
 
 fn faults(profile: &Profile, hosts: &Hosts) -> Option<Cost> {
-    let count = Some(fault_count(profile)).filter(|&count| count > 0)?;
+    let count = Some(profile.counters.page_faults()).filter(|&count| count > 0)?;
     let (events, rate) = (count as f64, profile.rates.fault_ns);
     let here = profile.counters.faults_ns.or(rate.map(|rate| rate * events))?;
     let listed = hosts.price(CaseId::FaultMinor);
@@ -102,20 +98,21 @@ fn switches(profile: &Profile, hosts: &Hosts) -> Option<Cost> {
 /// Beside a sandbox's slow calls the switch alone can be lost in the noise.
 fn switch_price(hosts: &Hosts) -> Option<Nanos> {
     let hand_off = || hosts.prices.find(CaseId::SwitchFutex, &[("placement", "same-cpu")])?.ns;
-    pricing::switch(hosts.prices).or_else(|| Some(less(hand_off()?, hosts.null_there * 2.0)))
+    let less_its_calls = || Some(hand_off()? - hosts.null_there * 2.0);
+    pricing::switch(hosts.prices).or_else(less_its_calls).filter(|price| price.0 > 0.0)
 }
 
-/// Without PCID, page table isolation empties the TLB at each entry, and user code must refill it.
+/// Without PCID, page table isolation empties the TLB at each entry. User code and the kernel refill it.
 fn refills(profile: &Profile, hosts: &Hosts) -> Option<Cost> {
-    let user = profile.split.user_ns.filter(|_| hosts.adds_page_table_isolation())?;
-    let count =
-        sum(profile.calls.iter().map(|call| Some(call.count)).chain([Some(fault_count(profile))]));
+    let cpu = profile.counters.cpu_ns.filter(|_| hosts.adds_page_table_isolation())?;
+    let calls = profile.calls.iter().map(|call| call.count);
+    let count = calls.fold(profile.counters.page_faults(), u64::saturating_add);
     let walk = hosts.prices.variants(CaseId::SyscallPollution).find(|price| {
         price.params.text("call") == Some("getuid")
             && price.params.number("bytes") == Some(REFILLED_BYTES)
     });
-    let all = walk?.breakdown?.resolved()? * REFILLED_SHARE * count as f64;
-    let there = Nanos(all.0.min(user.0 * MAX_REFILL_SHARE));
+    let all = walk?.breakdown?.resolved()? * count as f64;
+    let there = Nanos(all.0.min(cpu.0 * MAX_REFILL_OVER_WORK));
     let name = (CostKind::Refill, "TLB refills", count);
     let cost = hosts.cost(name, Nanos(0.0), there, PricedBy::SimilarCase);
     Some(Cost { low_ns: there / 4.0, ..cost })

@@ -8,6 +8,9 @@ use crate::pricing;
 const OTHER_KERNELS: [&str; 2] = ["gvisor", "wsl1"];
 /// A rerun of a price lands within about this share of it.
 pub const RERUN: f64 = 0.25;
+/// A program's crossing runs with colder caches than a loop's. Under a seccomp filter, twelve programs
+/// paid from 1.0 to 1.26 times the difference in the null call, with this median.
+const CROSSING_IN_PLACE: f64 = 1.08;
 /// With no price of its own, Linux's work is allowed to grow as the crossing did, up to this.
 const MAX_UNPRICED_GROWTH: f64 = 8.0;
 
@@ -33,7 +36,7 @@ impl<'a> Hosts<'a> {
 
     /// How much more one crossing costs there.
     pub fn added_crossing(&self) -> Nanos {
-        self.null_there - self.null_here
+        (self.null_there - self.null_here) * CROSSING_IN_PLACE
     }
 
     /// Whether one of them is not Linux, and the other is not the same.
@@ -66,6 +69,12 @@ impl<'a> Hosts<'a> {
         self.prices.find(case, &[])?.ns.filter(|ns| ns.0 > 0.0)
     }
 
+    /// Where a rerun of the null call would land there. Each call's time moves with it.
+    fn null_range(&self) -> Option<(Nanos, Nanos)> {
+        let price = self.prices.prices.iter().find(|price| price.ns == Some(self.null_there))?;
+        price.low_ns.zip(price.high_ns)
+    }
+
     /// The cost whose time there is estimated at `there`, with a range that fits its source.
     pub fn cost(
         &self,
@@ -82,6 +91,13 @@ impl<'a> Hosts<'a> {
             (true, PricedBy::Case) => (there * 0.35, there * 0.6),
             (true, PricedBy::SimilarCase) => (there * 0.35, there * 1.0),
             (true, _) => (there * 0.35, there * 2.0),
+        };
+        let (below, above) = match (&kind, self.null_range()) {
+            (CostKind::Call | CostKind::Start, Some((low, high))) => (
+                larger(below, (self.null_there - low) * count as f64),
+                larger(above, (high - self.null_there) * count as f64),
+            ),
+            _ => (below, above),
         };
         let growth = self.null_there / self.null_here;
         let (below, above) = match priced_by {

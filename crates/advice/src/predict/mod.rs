@@ -36,7 +36,7 @@ pub enum PredictError {
 /// Gathers the forecasts for one profile, a price list at a time.
 pub struct Predictor<'a> {
     profile: &'a Profile,
-    host: &'a Host,
+    host: Host,
     null_call: Nanos,
     prediction: Prediction,
     /// The file of each forecast's price list.
@@ -45,7 +45,7 @@ pub struct Predictor<'a> {
 
 impl<'a> Predictor<'a> {
     /// Starts from a priced profile that was made on `host`.
-    pub fn new(profile: &'a Profile, host: &'a Host) -> Result<Self, PredictError> {
+    pub fn new(profile: &'a Profile, host: &Host) -> Result<Self, PredictError> {
         let times = [
             (PredictedTime::Run, profile.run_ns.filter(|_| !profile.target.is_attached())),
             (PredictedTime::Cpu, profile.counters.cpu_ns),
@@ -61,6 +61,11 @@ impl<'a> Predictor<'a> {
             here_ns,
             targets: Vec::new(),
         };
+        let mut host = host.clone();
+        // Times that come from another host's prices are those of its kernel.
+        if let Some(origin) = profile.rates.origin.as_ref().filter(|_| profile.estimated) {
+            host.emulator.clone_from(&origin.emulator);
+        }
         Ok(Self { profile, host, null_call, prediction, files: Vec::new() })
     }
 
@@ -72,7 +77,7 @@ impl<'a> Predictor<'a> {
         file: &str,
     ) -> Result<(), PredictError> {
         let (profile, Prediction { time_of, here_ns, .. }) = (self.profile, &self.prediction);
-        let hosts = Hosts::new(self.host, self.null_call, &record.host, prices)
+        let hosts = Hosts::new(&self.host, self.null_call, &record.host, prices)
             .ok_or(PredictError::NoCallPrice)?;
         let mut costs = calls::costs(profile, &hosts);
         if *time_of != PredictedTime::Calls {
@@ -91,7 +96,7 @@ impl<'a> Predictor<'a> {
             low_ns,
             high_ns,
             findings: moved::findings(profile, &hosts, &costs, ns / *here_ns),
-            notes: caveats::of_target(profile, &hosts, record, &missing_cases),
+            notes: caveats::of_target(profile, &hosts, record, &missing_cases, ns),
             costs,
             missing_cases,
         };

@@ -48,7 +48,7 @@ fn needed(profile: &Profile) -> BTreeSet<String> {
         }
     }
     globs.extend(FirstLookups::cases(profile).into_iter().map(String::from));
-    if events::fault_count(profile) > 0 {
+    if profile.counters.page_faults() > 0 {
         globs.extend([CaseId::FaultMinor, CaseId::FaultFresh].map(String::from));
     }
     if events::switch_count(profile) > 0 {

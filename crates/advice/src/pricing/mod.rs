@@ -18,8 +18,12 @@ pub fn rate_cases() -> Vec<String> {
     [Rate::NullCall.globs(), Rate::Switch.globs()].concat()
 }
 
+/// Saves a list that prices any profile. The other `syscall` cases attach probes, which slow the host.
+pub const SAVE_PRICES: &str =
+    "ktoll measure syscall.getuid syscall.close-bad-fd call switch.futex -o prices.json";
+
 /// Fewer calls than this take well under a millisecond, whatever their price.
-const MIN_CALLS: u64 = 200;
+pub(crate) const MIN_CALLS: u64 = 200;
 /// Moving this much weighs about as much as one more call.
 const BYTES_PER_CALL: u64 = 4096;
 const MAX_CASES: usize = 8;

@@ -131,6 +131,17 @@ fn averages_each_figure_over_the_time_that_it_was_known() {
 }
 
 #[test]
+fn a_cpu_has_no_switches_for_a_run_in_which_most_could_not_be_placed() {
+    let mut history = History::default();
+    for (all, placed) in [(100.0, Some(100.0)), (9000.0, None)] {
+        let per_cpu = vec![CpuActivity { cpu: 0, figures: switching(1.0, placed, Some(1.0)) }];
+        let summary = switching(1.0, Some(all), Some(1.0));
+        history.add(&Activity { summary, per_cpu, ..Activity::default() }, None);
+    }
+    assert_eq!(history.activity().per_cpu[0].figures.context_switches_per_s, None);
+}
+
+#[test]
 fn a_long_run_stays_small_and_keeps_its_totals() {
     let mut history = History::default();
     for second in 1..=30_001 {

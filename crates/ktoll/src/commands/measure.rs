@@ -75,7 +75,8 @@ pub struct Args {
 pub fn run(mut args: Args, command_line: Vec<String>) -> Result<u8> {
     if let Some(path) = &args.profile {
         input::check_stdin(args.fleet.hosts.iter().chain([path]).map(PathBuf::as_path))?;
-        let record = super::predict::profile_record(path)?;
+        args.output.spare([path.as_path()])?;
+        let record = super::predict::profile_record(path, "")?;
         args.globs.extend(record.profile().into_iter().flat_map(ktoll_advice::predict::cases));
     }
     let cases = ktoll_measure::select(&args.globs, args.all)?;

@@ -27,7 +27,7 @@ pub enum Command {
     Explain(explain::Args),
     /// Say what a program pays for its system calls, and what a fix would save
     Profile(profile::Args),
-    /// Show switches, interrupts and softirqs as they happen, and what they cost
+    /// Show live which processes keep the kernel busy, and what switches and interrupts cost
     Watch(watch::Args),
     /// Run a program with its tiny reads and writes merged into a few large calls
     Run(run::Args),

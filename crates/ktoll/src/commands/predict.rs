@@ -11,7 +11,7 @@ use ktoll_record::{Body, Record};
 use ktoll_render::Kind;
 
 use crate::input::{self, PriceArgs};
-use crate::output::{Output, OutputArgs, Stream, formats_for};
+use crate::output::{Output, OutputArgs, Stream, complain, formats_for};
 
 const EXAMPLES: &str = "\
 Gives a command's run time on each host, or the CPU time of a program that was attached to.
@@ -43,9 +43,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
-    input::check_stdin(args.prices.iter().chain([&args.profile]).map(PathBuf::as_path))?;
+    let inputs = args.prices.iter().chain([&args.profile]).map(PathBuf::as_path);
+    input::check_stdin(inputs.clone())?;
+    args.output.spare(inputs)?;
     let output = Output::prepare(args.output, Stream::Stdout, Kind::Prediction)?.top(args.top);
-    let mut source = [profile_record(&args.profile)?];
+    let mut source = [profile_record(&args.profile, ", which comes before the price lists")?];
     PriceArgs::default().price_all(None, &mut source)?;
     let [source] = source;
     let profile = source.profile().expect("pricing keeps a record's kind");
@@ -62,12 +64,12 @@ pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
     Ok(crate::DONE)
 }
 
-/// The record at `path`, which must be a profile.
-pub(super) fn profile_record(path: &Path) -> Result<Record> {
+/// The record at `path`, which must be a profile. `hint` adds to the error if it is not.
+pub(super) fn profile_record(path: &Path, hint: &str) -> Result<Record> {
     let record = input::record(path)?;
     ensure!(
         record.profile().is_some(),
-        "{} holds {}, where a profile is needed; save one with `ktoll profile -o app.json -- CMD`",
+        "{} holds {}, where a profile is needed{hint}; save one with `ktoll profile -o app.json -- CMD`",
         input::name(path),
         Kind::of(&record)
     );
@@ -89,10 +91,15 @@ fn add_lists(predictor: &mut Predictor, path: &Path) -> Result<()> {
                 Kind::of(&record)
             );
         };
-        found = true;
-        let added = predictor.add(&record, prices, &input::label(file));
-        added.with_context(|| format!("cannot predict with {}", input::name(file)))
+        match predictor.add(&record, prices, &input::label(file)) {
+            Ok(()) => found = true,
+            Err(error) if file != path => {
+                complain("warning", &format!("{} is left out, as {error}", input::name(file)));
+            }
+            Err(error) => bail!("cannot predict with {}: {error}", input::name(file)),
+        }
+        Ok(())
     })?;
-    ensure!(found, "{} holds no price list", input::name(path));
+    ensure!(found, "{} holds no price list to predict with", input::name(path));
     Ok(())
 }

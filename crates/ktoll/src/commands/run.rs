@@ -14,7 +14,7 @@ use crate::output::complain;
 
 const EXAMPLES: &str = "\
 The summary goes to stderr. The command keeps its streams, and ktoll exits with its status, or
-with 2 if the command succeeded but a buffered write failed.
+with 2 if the command succeeded but a merged read or write went wrong.
 
 Examples:
   ktoll run -- sh count.sh < big.txt                Read ahead for a shell's `read` loop

@@ -18,7 +18,7 @@ pub fn grouped(paths: impl IntoIterator<Item = PathBuf>) -> Vec<Source> {
     let (mut sources, mut places) = (Vec::new(), BTreeMap::new());
     for path in paths {
         let Some(file) = ThreadFile::at(&path) else {
-            sources.push(with_prefix(&path).unwrap_or(Source::File(path)));
+            sources.push(of(&path));
             continue;
         };
         let place = places.entry(file.prefix()).or_insert((sources.len(), path)).0;
@@ -34,6 +34,11 @@ pub fn grouped(paths: impl IntoIterator<Item = PathBuf>) -> Vec<Source> {
         }
     }
     sources
+}
+
+/// The file at `path`, or the threads' files that have it as their prefix.
+pub fn of(path: &Path) -> Source {
+    with_prefix(path).unwrap_or_else(|| Source::File(path.to_owned()))
 }
 
 /// The files of a prefix that is no file itself.

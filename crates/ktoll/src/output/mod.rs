@@ -4,7 +4,8 @@ mod file;
 mod stream;
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -25,6 +26,21 @@ pub struct OutputArgs {
     /// Also save to FILE, in the format given by its extension, such as .json; may be repeated
     #[arg(short, long, value_name = "FILE")]
     pub output: Vec<PathBuf>,
+}
+
+impl OutputArgs {
+    /// Refuses to save over one of the files that the result is made from.
+    pub fn spare<'a>(&self, inputs: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+        let identity = |path: &Path| {
+            path.metadata().ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()))
+        };
+        let saved = Vec::from_iter(self.output.iter().filter_map(|path| identity(path)));
+        for input in inputs {
+            let is_spared = identity(input).is_none_or(|file| !saved.contains(&file));
+            ensure!(is_spared, "-o would replace {input:?}, which is an input; give another name");
+        }
+        Ok(())
+    }
 }
 
 /// Narrows `--format` and its help, as in `#[command(mut_arg("format", formats_for(kind)))]`.

@@ -3,7 +3,6 @@
 //! A host moves between faster and slower states that last for seconds, so the standard error of
 //! one run says little about the next. A run's slices do sample those states: a quieter rerun moves
 //! towards the fastest of them, and a noisier one towards the slower.
-//! `docs/internals/method.md` has the evidence for the constants.
 
 use std::time::Duration;
 
@@ -23,7 +22,8 @@ const UNSEEN_DRIFT_ACROSS_CPUS: f64 = 1.08;
 const LONG_RUN: Duration = Duration::from_secs(3);
 /// One this short, as a single case's is, usually passes in one state.
 const SHORT_RUN: Duration = Duration::from_millis(115);
-/// The further drift that a short run allows for.
+/// The further drift that a short run allows for. In 40 runs each of five cases on a 2-CPU Xeon, to hold
+/// the median 90% of the time, the pinned variants needed up to 16% and the two unpinned ones 26% and 30%.
 const UNSEEN_STATES: f64 = 1.25;
 
 /// `span` is the time over which the slices were taken.

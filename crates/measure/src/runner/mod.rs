@@ -80,6 +80,7 @@ pub fn run(
     options: &Options,
     progress: &mut dyn FnMut(f64),
 ) -> Result<Measurement, MeasureError> {
+    ktoll_host::start_up_left().into_iter().for_each(std::thread::sleep);
     let started = Instant::now();
     child::keep_exit_statuses();
     let context = choose_context(options)?;

@@ -100,7 +100,11 @@ impl Waits {
 fn distribution(delays: &[u64], max: Nanos) -> RunQueue {
     let floor = |bit: usize| Nanos((1u64 << bit) as f64);
     let counted = delays.iter().copied().enumerate().filter(|&(_, count)| count > 0);
-    let middle = |bit| Nanos((floor(bit).0 * std::f64::consts::SQRT_2).min(max.0));
+    // The first count is of the waits that the kernel gave no length.
+    let middle = |bit| match bit {
+        0 => Nanos(0.0),
+        _ => Nanos((floor(bit).0 * std::f64::consts::SQRT_2).min(max.0)),
+    };
     let points = Vec::from_iter(counted.clone().map(|(bit, count)| (middle(bit), count)));
     let mut buckets: Vec<DelayBucket> = Vec::new();
     for (bit, count) in counted {

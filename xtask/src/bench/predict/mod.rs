@@ -36,7 +36,7 @@ pub fn filter(bench: &Bench, scores: &mut Scores) -> Result<()> {
 
 pub fn gvisor(bench: &Bench, scores: &mut Scores) -> Result<()> {
     ensure!(rustix::process::geteuid().is_root(), "runsc needs root");
-    let trials = on_this_machine(bench, Place::Gvisor, &programs::under_gvisor())?;
+    let trials = on_this_machine(bench, Place::Gvisor, &programs::ALL)?;
     score("under gVisor", &trials, (8, 0.35), Some(9), scores);
     Ok(())
 }

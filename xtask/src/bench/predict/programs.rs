@@ -1,4 +1,5 @@
-//! The programs that predictions are scored on. None was used to fit the model.
+//! The programs that predictions are scored on. They were chosen without sight of the model, and
+//! none was used to fit it.
 
 use std::fmt::Write;
 use std::fs;
@@ -9,27 +10,39 @@ use crate::bench::Bench;
 
 /// Each is a name, and a line of shell that leaves the folder as it found it.
 pub const ALL: [(&str, &str); 10] = [
-    ("tar", "tar cf - tree | wc -c"),
-    ("grep", "grep -rc 'line 39 ' tree"),
-    ("ls", "ls -lR tree"),
-    ("cp", "cp -r tree/1 tree/2 tree/3 tree/4 out && rm -r out/*"),
-    ("gzip", "gzip -n <numbers"),
-    ("sort", "sort -n numbers"),
-    ("expr", "i=0; while [ $i -lt 40 ]; do i=$(expr $i + 1); done"),
-    ("read", "while read -r line; do echo \"$line\"; done < few"),
-    ("sqlite3", "sqlite3 out/db < inserts.sql && rm out/db"),
-    ("xargs", "cat names | xargs -n 100 md5sum | sed s/tree// | uniq"),
+    // User code.
+    ("bzip2", "bzip2 -9 <numbers"),
+    ("jq", "jq -c '{id: ., odd: (. % 2 == 1), tag: tostring}' few few"),
+    // Page faults.
+    ("xz", "xz -9 -T1 -c few few few"),
+    // Small reads and writes.
+    ("git", "cat names names names | git hash-object --no-filters --stdin-paths"),
+    ("sed", "sed -u 's/[0-9]$/<&>/' few"),
+    // Metadata.
+    ("chmod", "chmod -R u-w tree tree && chmod -R u+w tree tree"),
+    // Starting processes, with and without a new program.
+    ("make", "make -rs -f jobs.mk"),
+    (
+        "bash",
+        "bash --norc -c 'for f in tree/[1-4]/*; do n=$(echo \"${f##*/}\"); echo \"$n\"; done'",
+    ),
+    // Pipes and switches: a line at a time to a partner and back, and in bulk.
+    (
+        "mawk",
+        "mkfifo out/back && mawk -W interactive '{ print; getline answer <\"out/back\" }' few \
+         | cat >out/back && rm out/back",
+    ),
+    (
+        "base64",
+        "cat numbers numbers numbers numbers numbers numbers numbers numbers \
+         | base64 | tr -d '\\n' | base64 -d | cksum",
+    ),
 ];
 
-/// Debian 12's gVisor fails `ls` with `EINVAL`, so there another walk takes its place.
-pub fn under_gvisor() -> [(&'static str, &'static str); 10] {
-    ALL.map(|program| if program.0 == "ls" { ("du", "du -a tree") } else { program })
-}
-
 /// What those lines start, which a guest must be given.
-pub const TOOLS: [&str; 17] = [
-    "taskset", "dash", "tar", "wc", "grep", "ls", "cp", "rm", "gzip", "sort", "expr", "sqlite3",
-    "cat", "xargs", "md5sum", "sed", "uniq",
+pub const TOOLS: [&str; 19] = [
+    "taskset", "dash", "bzip2", "jq", "xz", "cat", "git", "sed", "chmod", "make", "cut", "paste",
+    "bash", "mkfifo", "mawk", "rm", "base64", "tr", "cksum",
 ];
 
 /// Makes their input in the scratch folder.
@@ -44,13 +57,15 @@ pub fn set_up(bench: &Bench) -> Result<()> {
         writeln!(names, "{inner}/file-{file}.txt")?;
     }
     let number = |at: u64| format!("{}\n", at * 2_654_435_761 % 1_000_003);
-    let inserts = lines(400, |at| format!("INSERT INTO t VALUES ({at}, 'row {at}');\n"));
-    let inserts = format!("PRAGMA synchronous = OFF; CREATE TABLE t (a, b);\n{inserts}");
+    let jobs = "SHELL = dash\n\
+                all: $(addprefix out/,$(wildcard tree/7/*))\n\
+                out/%: %\n\
+                \t@cut -d ' ' -f 2 $< | paste -s\n";
     let files = [
         ("names", names),
         ("numbers", lines(80_000, number)),
         ("few", lines(5000, number)),
-        ("inserts.sql", inserts),
+        ("jobs.mk", jobs.to_owned()),
     ];
     files.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
     Ok(fs::create_dir(folder.join("out"))?)

@@ -30,7 +30,8 @@ fn duration(profile: &Profile) -> Option<String> {
         (Some(time), "") => Some(format!("Ran {time}")),
         (Some(time), tracer) => Some(format!("Ran {time} under {tracer}")),
     };
-    match (traced, profile.run_ns) {
+    // The user sets the length of an attached profile, so it would be no shorter untraced.
+    match (traced, profile.run_ns.filter(|_| !profile.target.is_attached())) {
         (Some(traced), Some(time)) => Some(format!("{traced}; an estimated {time} untraced")),
         (None, Some(time)) => Some(format!("An estimated {time} untraced")),
         (traced, None) => traced,
