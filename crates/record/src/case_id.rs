@@ -102,6 +102,7 @@ case_ids! {
     BatchDirectRead = "batch.direct-read",
     LookupStat = "lookup.stat",
     LookupOpen = "lookup.open",
+    LookupRead = "lookup.read",
     LookupList = "lookup.list",
     StartThread = "start.thread",
     StartFork = "start.fork",

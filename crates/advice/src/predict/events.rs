@@ -4,6 +4,7 @@ use ktoll_record::syscall::{self, Family};
 use ktoll_record::{CaseId, Cost, CostKind, Nanos, PricedBy, Profile};
 
 use super::hosts::{Hosts, RERUN, larger};
+use super::starts;
 use crate::bill::split::less;
 use crate::pricing;
 
@@ -49,10 +50,11 @@ fn faults(profile: &Profile, hosts: &Hosts) -> Option<Cost> {
     let least = larger(crossings.unwrap_or_default(), Nanos(0.0));
     let (there, priced_by) = match (listed, rate) {
         (Some(listed), _) if hosts.kernels_differ() => {
-            // gVisor maps many pages at a fault, but never those of another mapping.
+            // gVisor maps many pages at a fault, but never those of another mapping. A forked child
+            // starts with none mapped, and touches a few here and there.
             let fresh = hosts.price(CaseId::FaultFresh);
-            let first =
-                less(fresh.unwrap_or(hosts.null_there), listed) * mappings(profile).min(events);
+            let first = less(fresh.unwrap_or(hosts.null_there), listed)
+                * (mappings(profile) + starts::faults_of_forked_children(profile)).min(events);
             let priced_by = if fresh.is_some() { PricedBy::Case } else { PricedBy::StandIn };
             let own = rate.map_or(here, |rate| here + (listed - rate) * events);
             (larger(listed * events, own) + first, priced_by)

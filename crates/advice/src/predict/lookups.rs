@@ -1,4 +1,4 @@
-//! The first look-up of each path, which a sandbox has to ask the host about.
+//! The first look-up of each path and the first read of each file, which a sandbox has to ask the host about.
 
 use ktoll_record::syscall::{self, Family};
 use ktoll_record::{Call, CaseId, File, FileKind, Nanos, Profile, variant};
@@ -21,6 +21,8 @@ struct Lookups {
     opens: f64,
     /// Also the opens that found nothing.
     stats: f64,
+    /// Those of regular files.
+    reads: f64,
 }
 
 pub struct FirstLookups {
@@ -45,21 +47,24 @@ impl FirstLookups {
         // The files that were too many to list were each used no more than the listed ones.
         let repeats = named.iter().map(|it| it.opens.max(it.stats)).filter(|&it| it > 0.0);
         let repeats = repeats.reduce(f64::min).unwrap_or(1.0);
-        for Lookups { opens, stats } in others.iter().map(|file| count(&file.calls)) {
+        for Lookups { opens, stats, .. } in others.iter().map(|file| count(&file.calls)) {
             let share = if opens.max(stats) / repeats > REMEMBERED { 1.0 } else { 1.0 / repeats };
             first.opens += opens * share;
             first.stats += (stats - opens).max(0.0) * share;
         }
-        Self { all: count(&profile.calls), first, first_listings: first_listings(profile) }
+        let all = count(&profile.calls);
+        first.reads = first.opens.min(all.reads);
+        Self { all, first, first_listings: first_listings(profile) }
     }
 
     /// The cases that price them.
     pub fn cases(profile: &Profile) -> Vec<CaseId> {
-        let Lookups { opens, stats } = Self::of(profile).first;
+        let Lookups { opens, stats, reads } = Self::of(profile).first;
         let lists = profile.calls.iter().any(|call| names(call) > 0.0);
-        let needs: [(bool, &[CaseId]); 3] = [
+        let needs: [(bool, &[CaseId]); 4] = [
             (stats > 0.0, &[CaseId::LookupStat, CaseId::CallStat]),
             (opens > 0.0, &[CaseId::LookupOpen, CaseId::CallOpen, CaseId::CallClose]),
+            (reads > 0.0, &[CaseId::LookupRead]),
             (lists, &[CaseId::LookupList, CaseId::LookupOpen]),
         ];
         needs.iter().filter(|(is_needed, _)| *is_needed).flat_map(|it| it.1).copied().collect()
@@ -89,7 +94,10 @@ impl FirstLookups {
         };
         let opens =
             extra(|it| it.opens, CaseId::LookupOpen, &[CaseId::CallOpen, CaseId::CallClose]);
-        Some(warm + opens? + extra(|it| it.stats, CaseId::LookupStat, &[CaseId::CallStat])?)
+        let stats = extra(|it| it.stats, CaseId::LookupStat, &[CaseId::CallStat]);
+        let reads =
+            extra(|it| it.reads, CaseId::LookupRead, &[CaseId::LookupOpen, CaseId::SyscallGetuid]);
+        Some(warm + opens? + stats? + reads?)
     }
 }
 
@@ -117,6 +125,9 @@ fn count(calls: &[Call]) -> Lookups {
             _ if usage.variant.as_deref() == Some(variant::CREATE) => {}
             Some(Family::Open) if usage.errno.is_none() => lookups.opens += usage.count as f64,
             Some(Family::Open) => lookups.stats += usage.count as f64,
+            Some(Family::Read | Family::Splice) if usage.kind == Some(FileKind::Regular) => {
+                lookups.reads += usage.count as f64;
+            }
             Some(family) if is_path && Family::STATS.contains(&family) => {
                 lookups.stats += usage.count as f64;
             }

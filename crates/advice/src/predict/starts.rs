@@ -1,15 +1,18 @@
 //! The listed price of the calls that start threads, processes and programs.
 
 use ktoll_record::syscall::{self, Family};
-use ktoll_record::{Call, CaseId, Nanos, PricedBy, Use, variant};
+use ktoll_record::{Call, CaseId, Nanos, PricedBy, Process, Profile, Use, variant};
 
 use super::hosts::{Hosts, larger};
 use crate::bill::calls::uses;
 
+const FAULTS_IN_A_FORK: f64 = 25.0;
+/// A child that takes more faults than this is filling memory, which a sandbox maps in bulk.
+const MAX_SCATTERED_FAULTS: f64 = 200.0;
 /// The calls and the faults that are part of each case, on Debian 12. A profile counts its own.
 const INSIDE: [(CaseId, f64, f64); 3] = [
     (CaseId::StartThread, 7.0, 0.0),
-    (CaseId::StartFork, 3.0, 25.0),
+    (CaseId::StartFork, 3.0, FAULTS_IN_A_FORK),
     (CaseId::StartProgram, 35.0, 50.0),
 ];
 /// A case also times the exit and two switches, which on Linux the profile has apart from the call.
@@ -39,6 +42,22 @@ pub fn listed(call: &Call, hosts: &Hosts) -> Option<(Nanos, PricedBy)> {
         time += price.unwrap_or(hosts.null_there) * usage.count as f64;
     }
     Some((time, priced_by))
+}
+
+/// The faults that children take in their copy of the parent, beyond those of the case for a fork.
+pub fn faults_of_forked_children(profile: &Profile) -> f64 {
+    let execs = |it: &Call| syscall::family(&it.name) == Some(Family::Exec);
+    let beyond = |process: &Process| {
+        let instances = process.instances as f64;
+        let faults = (process.counters.page_faults() as f64).min(MAX_SCATTERED_FAULTS * instances);
+        (faults - FAULTS_IN_A_FORK * instances).max(0.0)
+    };
+    let faults: f64 =
+        profile.processes.iter().filter(|it| !it.calls.iter().any(execs)).map(beyond).sum();
+    // A server's workers may have been forked before the profile began.
+    let uses = uses(&profile.calls).into_iter();
+    let forks = uses.filter(|(name, usage)| case(name, usage) == Some(CaseId::StartFork));
+    faults.min(forks.map(|(_, usage)| usage.count as f64).sum::<f64>() * MAX_SCATTERED_FAULTS)
 }
 
 fn alone(case: CaseId, hosts: &Hosts) -> Option<Nanos> {

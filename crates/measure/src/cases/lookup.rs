@@ -3,7 +3,7 @@
 
 use std::collections::VecDeque;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -31,11 +31,13 @@ type Visit = fn(&Path) -> io::Result<u64>;
 pub fn cases() -> Vec<Case> {
     let stat: Visit = |path| fs::symlink_metadata(path).map(|_| 1);
     let open: Visit = |path| File::open(path).map(|_| 1);
+    let read: Visit = |path| File::open(path)?.read(&mut [0; 4096]).map(|_| 1);
     // The kernel also lists `.` and `..`.
     let list: Visit = |path| fs::read_dir(path)?.try_fold(2, |count, it| it.map(|_| count + 1));
     vec![
         case(CaseId::LookupStat, "stat of a file that was not used lately", false, stat),
         case(CaseId::LookupOpen, "open and close of such a file", false, open),
+        case(CaseId::LookupRead, "The same, with a read of its first 4 KiB", false, read),
         case(CaseId::LookupList, "One name in the listing of such a folder", true, list),
     ]
 }
