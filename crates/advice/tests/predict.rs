@@ -225,6 +225,40 @@ fn a_sandbox_pays_for_the_first_look_up_of_each_path() {
 }
 
 #[test]
+fn a_sandbox_pays_for_the_first_read_of_each_file() {
+    let on_files =
+        |name, kind| call(name, 2000, 1000.0, Use { kind: Some(kind), ..Use::default() });
+    let prices = [(CaseId::LookupOpen, 100e3), (CaseId::LookupRead, 170e3)];
+    let time = |kind| {
+        let calls = vec![on_files("openat", FileKind::Path), on_files("read", kind)];
+        let file =
+            File { name: "[other files]".into(), kind: FileKind::Many, calls: calls.clone() };
+        let profile = command(calls, |it| it.files = vec![file]);
+        let is_needed = predict::cases(&profile).contains(&"lookup.read".to_owned());
+        (cost(&on(&profile, gvisor(), &with(list(20e3), &prices)), "read").there_ns.0, is_needed)
+    };
+    let [(files, for_files), (pipes, for_pipes)] = [FileKind::Regular, FileKind::Pipe].map(time);
+    assert_near(files - pipes, 2000.0 * 50e3);
+    assert!(for_files && !for_pipes);
+}
+
+#[test]
+fn a_sandbox_pays_for_each_page_that_a_forked_child_touches() {
+    let prices = with(list(20e3), &[(CaseId::FaultFresh, 51e3)]);
+    let time = |forks, faults_each: u64| {
+        let profile = command(vec![call("clone", forks, 50e3, Use::default())], |it| {
+            let counters = Counters { minor_faults: Some(10 * faults_each), ..Counters::default() };
+            it.processes = vec![Process { instances: 10, counters, ..Process::default() }];
+            it.counters.minor_faults = Some(100_000);
+        });
+        cost(&on(&profile, gvisor(), &prices), "page faults").there_ns.0
+    };
+    let first_pages = |forks, faults_each| (time(forks, faults_each) - time(forks, 0)) / 50e3;
+    assert_eq!([20, 65, 5000].map(|faults| first_pages(10, faults)), [0.0, 400.0, 1750.0]);
+    assert_eq!(first_pages(1, 5000), 200.0);
+}
+
+#[test]
 fn the_range_allows_for_a_rerun_of_the_null_call() {
     let mut prices = list(200.0);
     (prices.prices[0].low_ns, prices.prices[0].high_ns) = (Some(Nanos(90.0)), Some(Nanos(400.0)));

@@ -21,8 +21,9 @@ const BUDGET_PER_CASE: Duration = Duration::from_millis(5);
 const SLICES_OF_A_SECOND_TRY: Option<NonZeroU64> = NonZeroU64::new(25);
 const BUDGET_OF_A_SECOND_TRY: Duration = Duration::from_millis(20);
 
-/// With this many uses of a call, a disturbed price of the null call moves the whole bill.
-const MANY_CALLS: u64 = 2000;
+/// With this many calls, a disturbed price of the null call moves the whole bill. Just after eBPF's
+/// probes were detached, 5 of 42 such prices were 1.6 times too high.
+const MANY_CALLS: f64 = 500.0;
 
 pub struct PriceSource {
     pub prices: Prices,
@@ -87,7 +88,7 @@ impl PriceSource {
     pub fn fetch_for(&mut self, profile: &Profile) -> &Self {
         self.fetch(bill::cases(profile));
         let mut doubtful = bill::contradicted_cases(profile, &self.prices);
-        if profile.calls.iter().any(|call| call.count >= MANY_CALLS) {
+        if profile.calls.iter().map(|call| call.count as f64).sum::<f64>() >= MANY_CALLS {
             doubtful.extend(pricing::Rate::NullCall.globs());
         }
         self.measure_again(&self.cases_to_measure(&doubtful));

@@ -251,21 +251,21 @@ const PARTS: &[Part] = &[
         name: "predict.filter",
         about: "Predictions for ten programs under a costly seccomp filter, against real runs",
         runs: 11,
-        needs: "bzip2 cc:gcc git jq make mawk xz:xz-utils taskset:util-linux",
+        needs: "as:binutils bc cc:gcc cpio lz4 m4 zsh zstd taskset:util-linux",
         run: super::predict::filter,
     },
     Part {
         name: "predict.gvisor",
         about: "The same under gVisor",
         runs: 3,
-        needs: "bzip2 cc:gcc git jq make mawk xz:xz-utils runsc taskset:util-linux",
+        needs: "as:binutils bc cc:gcc cpio lz4 m4 zsh zstd runsc taskset:util-linux",
         run: super::predict::gvisor,
     },
     Part {
         name: "predict.guests",
         about: "The same between emulated guests with mitigations=off and pti=on",
         runs: 3,
-        needs: "busybox:busybox-static bzip2 cc:gcc git jq make mawk xz:xz-utils \
+        needs: "busybox:busybox-static as:binutils bc cc:gcc cpio lz4 m4 zsh zstd \
             qemu-system-x86_64:qemu-system-x86 taskset:util-linux",
         run: super::predict::guests,
     },

@@ -43,9 +43,8 @@ impl Place {
                 cpu = 0;
             }
         }
-        // The scratch folder is inside this repository, which git must not find.
-        let settings = "export LC_ALL=C GIT_CEILING_DIRECTORIES=\"${1%/*}\"";
-        let script = format!("cd \"$1\"; ktoll=$2 cpu={cpu}; {settings}; mkdir -p out\n{script}");
+        let script =
+            format!("cd \"$1\"; ktoll=$2 cpu={cpu}; export LC_ALL=C; mkdir -p out\n{script}");
         command.args(["dash", "-ec", &script, "dash"]).arg(folder).arg(&bench.ktoll);
         let stdout = shell::capture(command.stdin(Stdio::null()))?.stdout;
         Ok(Deserializer::from_str(&stdout).into_iter().collect::<Result<_, _>>()?)

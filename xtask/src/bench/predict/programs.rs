@@ -11,61 +11,55 @@ use crate::bench::Bench;
 /// Each is a name, and a line of shell that leaves the folder as it found it.
 pub const ALL: [(&str, &str); 10] = [
     // User code.
-    ("bzip2", "bzip2 -9 <numbers"),
-    ("jq", "jq -c '{id: ., odd: (. % 2 == 1), tag: tostring}' few few"),
+    ("bc", "bc -lq pi.bc </dev/null"),
+    ("as", "as -o out/table.o table.s && rm out/table.o"),
     // Page faults.
-    ("xz", "xz -9 -T1 -c few few few"),
+    ("zstd", "zstd -q -12 --single-thread --no-asyncio -c <table.s"),
     // Small reads and writes.
-    ("git", "cat names names names | git hash-object --no-filters --stdin-paths"),
-    ("sed", "sed -u 's/[0-9]$/<&>/' few"),
+    ("cpio", "cpio --quiet -o -H newc <names"),
+    ("diff", "diff -r left right && diff -rb right left"),
     // Metadata.
-    ("chmod", "chmod -R u-w tree tree && chmod -R u+w tree tree"),
-    // Starting processes, with and without a new program.
-    ("make", "make -rs -f jobs.mk"),
+    ("namei", "namei -m left/*/* right/*/* left/*/* right/*/*"),
+    // Creating files.
+    ("csplit", "csplit -s -n 3 -f out/part- table.s 50 '{998}' && rm out/part-*"),
+    // Starting processes.
+    ("zsh", "zsh -fc 'for f in left/[12]/*; cmp $f right/${f#*/}'"),
+    // Pipes and switches: in small pieces, and in bulk.
+    ("m4", "m4 -i rows.m4 | nl | wc -l"),
     (
-        "bash",
-        "bash --norc -c 'for f in tree/[1-4]/*; do n=$(echo \"${f##*/}\"); echo \"$n\"; done'",
-    ),
-    // Pipes and switches: a line at a time to a partner and back, and in bulk.
-    (
-        "mawk",
-        "mkfifo out/back && mawk -W interactive '{ print; getline answer <\"out/back\" }' few \
-         | cat >out/back && rm out/back",
-    ),
-    (
-        "base64",
-        "cat numbers numbers numbers numbers numbers numbers numbers numbers \
-         | base64 | tr -d '\\n' | base64 -d | cksum",
+        "lz4",
+        "lz4 -q -B4 -mc table.s table.s table.s table.s \
+         | lz4 -qdc | lz4 -q -B4 | lz4 -qdc | wc -c",
     ),
 ];
 
 /// What those lines start, which a guest must be given.
-pub const TOOLS: [&str; 19] = [
-    "taskset", "dash", "bzip2", "jq", "xz", "cat", "git", "sed", "chmod", "make", "cut", "paste",
-    "bash", "mkfifo", "mawk", "rm", "base64", "tr", "cksum",
+pub const TOOLS: [&str; 16] = [
+    "taskset", "dash", "bc", "as", "rm", "zstd", "cpio", "diff", "namei", "csplit", "zsh", "cmp",
+    "m4", "nl", "wc", "lz4",
 ];
 
 /// Makes their input in the scratch folder.
 pub fn set_up(bench: &Bench) -> Result<()> {
     let folder = bench.scratch.path();
     let lines = |count: u64, line: fn(u64) -> String| String::from_iter((0..count).map(line));
-    let (text, mut names) = (lines(60, |at| format!("line {at} of a small file\n")), String::new());
-    for file in 0..1500 {
-        let inner = format!("tree/{}", file / 30);
-        fs::create_dir_all(folder.join(&inner))?;
-        fs::write(folder.join(format!("{inner}/file-{file}.txt")), &text)?;
-        writeln!(names, "{inner}/file-{file}.txt")?;
+    let text = lines(150, |at| format!("line {at} of a small file\n"));
+    let mut names = String::new();
+    for side in ["left", "right"] {
+        for file in 0..1200 {
+            let inner = format!("{side}/{}", file / 30);
+            fs::create_dir_all(folder.join(&inner))?;
+            fs::write(folder.join(format!("{inner}/file-{file}.txt")), &text)?;
+            writeln!(names, "{inner}/file-{file}.txt")?;
+        }
     }
-    let number = |at: u64| format!("{}\n", at * 2_654_435_761 % 1_000_003);
-    let jobs = "SHELL = dash\n\
-                all: $(addprefix out/,$(wildcard tree/7/*))\n\
-                out/%: %\n\
-                \t@cut -d ' ' -f 2 $< | paste -s\n";
+    let entry = |at: u64| format!("entry_{at}: .long {}\n", at * 2_654_435_761 % 1_000_003);
+    let rows = lines(2500, |at| format!("row({at})\n"));
     let files = [
         ("names", names),
-        ("numbers", lines(80_000, number)),
-        ("few", lines(5000, number)),
-        ("jobs.mk", jobs.to_owned()),
+        ("table.s", lines(50_000, entry)),
+        ("pi.bc", "scale = 500; 4 * a(1)\n".to_owned()),
+        ("rows.m4", format!("define(`row', `$1 squared is eval($1 * $1)')dnl\n{rows}")),
     ];
     files.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
     Ok(fs::create_dir(folder.join("out"))?)
