@@ -162,6 +162,8 @@ fn time_spent_behind_the_tracer_is_no_part_of_the_run() {
         it.run_queue = Some(RunQueue { occupants, ..RunQueue::default() });
         (it.traced_ns, it.timed_run_ns) = (Some(Nanos(160.0 * MS)), Some(Nanos(160.0 * MS)));
         it.counters.run_queue_ns = Some(Nanos(60.0 * MS));
+        // Other programs ran too, but the same delay is not taken off twice.
+        it.others_cpu_ns = Some(Nanos(30.0 * MS));
     });
     assert_near(pinned.run_ns.unwrap().0, 100.0 * MS);
     assert_near(on(&pinned, Host::default(), &list(600.0)).ratio, 1.54);
@@ -283,6 +285,17 @@ fn counts_at_a_sandboxs_prices_are_in_that_sandbox_already() {
     };
     bill::price(&mut counts, &list(20e3), Some(&Origin::new(&gvisor(), None, None)));
     assert_near(on(&counts, gvisor(), &list(20e3)).ratio, 1.0);
+}
+
+#[test]
+fn a_program_that_lives_on_hand_offs_is_told_that_their_number_may_change() {
+    let is_told = |switches| {
+        let profile =
+            command(vec![writes(100_000)], |it| it.counters.involuntary_switches = Some(switches));
+        let notes = Predictor::new(&profile, &Host::default()).unwrap().finish().notes;
+        notes.texts().into_iter().any(|it| it.contains("depends on timing"))
+    };
+    assert!(is_told(10_000) && !is_told(100));
 }
 
 #[test]

@@ -43,7 +43,9 @@ fn delay_by_others(profile: &Profile) -> Option<Nanos> {
     let hands_off = cpu < HAND_OFF.0 * switches.iter().map(|&count| count as f64).sum::<f64>();
     // Beyond the length of the run, several of the threads were ready at once.
     let behind_each_other = if hands_off { (cpu + queued - traced.0).max(0.0) } else { 0.0 };
-    let lost = (queued - behind_each_other).min(profile.others_cpu_ns?.0).max(0.0);
+    let lost = (queued - behind_each_other - behind_tracer(profile).0)
+        .min(profile.others_cpu_ns?.0)
+        .max(0.0);
     let side_by_side = ((cpu + queued) / traced.0).min(profile.target.cpus?).max(1.0);
     Some(Nanos(lost / side_by_side))
 }
@@ -51,9 +53,12 @@ fn delay_by_others(profile: &Profile) -> Option<Nanos> {
 /// How much longer the run took because its threads queued behind ktoll's, as they do on one CPU.
 fn delay_by_tracer(profile: &Profile) -> Option<Nanos> {
     let traced = profile.traced_ns.filter(|time| time.0 > 0.0 && !profile.target.is_attached())?;
-    let occupants = profile.run_queue.as_ref()?.occupants.iter();
-    let lost: Nanos = occupants.filter(|it| it.party.thread == Party::TRACER).map(|it| it.ns).sum();
     // Threads that were ready at once each counted the same delay.
     let ready = (profile.counters.cpu_ns? + profile.counters.run_queue_ns?) / traced;
-    Some(lost / ready.max(1.0))
+    Some(behind_tracer(profile) / ready.max(1.0))
+}
+
+fn behind_tracer(profile: &Profile) -> Nanos {
+    let occupants = profile.run_queue.iter().flat_map(|queue| &queue.occupants);
+    occupants.filter(|it| it.party.thread == Party::TRACER).map(|it| it.ns).sum()
 }

@@ -12,6 +12,8 @@ const ESTIMATED: &str = "The profile's own times are estimates, so the ratio is 
     the time that is added. As root, `ktoll profile` times each call.";
 const FAILED: &str = "The profiled command failed, so it may not have done its usual work.";
 const LOST: &str = "The tracer lost some events, which the prediction leaves out.";
+const MANY_SWITCHES: &str = "Much of the program's time is switching. How often tasks wake each \
+    other depends on timing, so there the time may fall outside the range.";
 const OWN_COUNTS: &str = "That kernel counts no faults or switches. They are priced by the pages \
     touched and the hand-offs made, and the profile's counts are taken to hold there.";
 const OTHER_KERNEL: &str = "Only one of the hosts runs Linux itself. The cost of files in a \
@@ -20,6 +22,9 @@ const NO_VDSO: &str = "Reading a clock enters the kernel there. A profile cannot
     that stay in the vDSO, so a program that makes many will be slower than predicted.";
 const EMULATED: &str = "The processor there is emulated, so its times are good for ratios at most.";
 
+/// A pipeline of one-byte writes with 29% of its CPU time in switches made twice as many under a filter.
+const MUCH_SWITCHING: f64 = 0.15;
+
 pub fn of_profile(profile: &Profile, time_of: &PredictedTime) -> Notes {
     let target = &profile.target;
     let notes = [
@@ -27,6 +32,7 @@ pub fn of_profile(profile: &Profile, time_of: &PredictedTime) -> Notes {
         (*time_of == PredictedTime::Calls, ONLY_CALLS),
         (*time_of != PredictedTime::Calls && profile.estimated, ESTIMATED),
         (target.signal.is_some() || target.exit_code.is_some_and(|code| code != 0), FAILED),
+        (switching_share(profile) >= Some(MUCH_SWITCHING), MANY_SWITCHES),
         (profile.lost.is_some_and(|lost| lost > 0), LOST),
     ];
     let origin = profile.rates.origin.as_ref().filter(|_| profile.estimated);
@@ -34,6 +40,10 @@ pub fn of_profile(profile: &Profile, time_of: &PredictedTime) -> Notes {
         origin.map(|it| format!("The profile's time is itself an estimate, at {}.", it.prices()));
     let fixed = notes.into_iter().filter(|it| it.0).map(|(_, text)| text.to_owned());
     fixed.chain(priced).map(|text| NoteKind::Estimate.note(text)).collect()
+}
+
+fn switching_share(profile: &Profile) -> Option<f64> {
+    Some(profile.split.switching_ns? / profile.counters.cpu_ns?)
 }
 
 /// `there` is the time that is predicted.
