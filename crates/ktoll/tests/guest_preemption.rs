@@ -64,7 +64,8 @@ fn a_full_table_is_named_and_its_calls_are_counted_as_lost() {
 
 #[test]
 fn without_tracefs_any_loss_is_put_down_to_preemption() {
-    const CAPABILITIES: &str = "+bpf,+perfmon,+sys_nice";
+    // Linux 5.10 charges maps to the limit on locked memory, which `sys_resource` lets ktoll raise.
+    const CAPABILITIES: &str = "+bpf,+perfmon,+sys_nice,+sys_resource";
     let user = Unprivileged::new();
     Command::new("install").arg(program("preempt")).arg(user.path()).assert().success();
     let mut command = Command::new("setpriv");

@@ -62,7 +62,8 @@ pub(crate) fn failed<E: Error + 'static>(action: &str) -> impl FnOnce(E) -> Prob
         let detail = lines[lines.len().saturating_sub(MAX_LOG_LINES)..].join(" ");
         let remedy = match errno {
             Some(libc::EPERM | libc::ENOSYS) => {
-                "Run ktoll as the host's root, outside any sandbox that denies the bpf call"
+                "Run ktoll as the host's root, outside any sandbox that denies the bpf call. On \
+                 Linux 5.10, another user also needs `ulimit -l unlimited`"
             }
             Some(libc::EMFILE | libc::ENFILE) => "Raise the limit on open files (ulimit -n)",
             Some(libc::ENOMEM) => "Allow ktoll 100 MiB of memory",
