@@ -10,8 +10,9 @@ use crate::root::Root;
 const KERNELS: &[(&str, &str)] =
     &[("Sun Jan 10 15:06:54 PST 2016", "gvisor"), ("-gvisor", "gvisor"), ("-Microsoft", "wsl1")];
 
-/// gVisor calibrates its vDSO's clock after one second. Until then each reading is a system call.
-const GVISOR_START_UP: Duration = Duration::from_millis(1200);
+/// gVisor calibrates its vDSO's clock after one second, or later on a busy host. Until then each
+/// reading is a system call.
+const GVISOR_START_UP: Duration = Duration::from_secs(10);
 
 fn kernel(version: Option<&str>) -> Option<&'static str> {
     KERNELS.iter().find(|(mark, _)| version.is_some_and(|it| it.contains(mark))).map(|it| it.1)

@@ -76,7 +76,7 @@ pub fn throttling() -> Option<Throttling> {
     cgroup::throttling(&Root::live())
 }
 
-/// How long a sandbox that has just started still needs before its prices are its usual ones.
+/// The longest that a sandbox which has just started may still need to set up its vDSO's clock.
 pub fn start_up_left() -> Option<std::time::Duration> {
     emulator::start_up_left(&Root::live())
 }

@@ -67,6 +67,7 @@ fn a_list_that_was_measured_for_a_profile_lacks_nothing() {
     for (line, words) in [
         ("predict same.json app.json", "where a profile is needed"),
         ("predict app.json same.json -o ./same.json", "which is an input"),
+        ("predict app.json . -o thin.json", "which is an input"),
         ("measure --for app.json -o app.json", "which is an input"),
         ("predict app.json app.json", "where a price list is needed"),
         ("predict app.json absent.json", "absent.json"),

@@ -28,6 +28,9 @@ const FUTEX_OPERATIONS: &str = "WAIT WAKE FD REQUEUE CMP_REQUEUE WAKE_OP LOCK_PI
 pub enum Special {
     None,
     Exit,
+    ExitGroup,
+    /// `arch_prctl`, with which even a program without a C library sets up its first thread.
+    ArchPrctl,
     /// `restart_syscall`, which goes on with an interrupted wait.
     Resume,
     Vfork,
@@ -60,7 +63,9 @@ impl CallTable {
         }
         let id = syscall::named(name).filter(|_| self.0.len() < MAX_NAMES)?;
         let special = match name {
-            "exit" | "exit_group" => Special::Exit,
+            "exit" => Special::Exit,
+            "exit_group" => Special::ExitGroup,
+            "arch_prctl" => Special::ArchPrctl,
             "restart_syscall" => Special::Resume,
             "vfork" => Special::Vfork,
             "select" | "_newselect" => Special::Select,

@@ -10,6 +10,7 @@ mod others;
 mod program;
 mod recognise;
 mod run;
+mod signals;
 mod syntax;
 mod thread;
 mod thread_files;

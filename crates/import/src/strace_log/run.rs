@@ -48,6 +48,7 @@ pub struct Run {
     has_forked: bool,
     /// Whether the log shows how the first thread ended, or that strace let go of it.
     has_ending: bool,
+    has_arch_prctl: bool,
     last_line: usize,
     /// Whether it has the calls that every program makes, and so no filter that would hide a fork.
     pub is_unfiltered: bool,
@@ -167,8 +168,11 @@ impl Run {
     ) {
         let Some(result) = returned.result else {
             // With `-qq` no other line says that the thread has ended.
-            self.has_ending |= self.is_main(key);
-            if call.special == Special::Exit {
+            let root = self.threads.root_pid();
+            let is_of_root = self.threads.get(key).is_some_and(|it| it.process.pid.get() == root);
+            self.has_ending |=
+                self.is_main(key) || is_of_root && call.special == Special::ExitGroup;
+            if matches!(call.special, Special::Exit | Special::ExitGroup) {
                 self.note_exit(key, arguments);
                 self.threads.finish(key, &mut self.totals, None);
             }
@@ -177,6 +181,7 @@ impl Run {
         let Some(thread) = self.threads.get(key) else { return };
         thread.leave(call, Arguments(arguments), (result, returned), now_ns);
         self.calls += 1;
+        self.has_arch_prctl |= call.special == Special::ArchPrctl;
         self.totals.times.has_durations |= returned.took_ns.is_some();
         let task = result.ok().and_then(|id| u32::try_from(id).ok());
         match call.family {
@@ -221,6 +226,8 @@ impl Run {
             self.has_ending |= self.is_main(key);
             if let Some(status) = how.strip_prefix("exited with ") {
                 self.note_exit(key, status);
+            } else if self.is_main(key) && self.threads.is_from_the_start {
+                self.target.signal = how.split(' ').find_map(super::signals::number);
             }
             self.threads.finish(key, &mut self.totals, now_ns);
         }
@@ -246,9 +253,10 @@ impl Run {
     pub fn finish(mut self, files: usize) -> Option<Found> {
         let line = self.line.filter(|_| self.is_of_strace())?;
         // With a filter and `-qq`, a whole log has no ending either.
-        if self.threads.is_from_the_start && self.is_unfiltered && !self.has_ending {
-            let message = "the log ends before the program does, so later calls are missing";
-            let remedy = "for the whole run, give the log up to the program's exit";
+        let is_unfiltered = self.is_unfiltered || self.has_arch_prctl;
+        if self.threads.is_from_the_start && is_unfiltered && !self.has_ending {
+            let message = "the log does not show the program's end, so later calls may be missing";
+            let remedy = "give the whole log, and leave out -qq, which can hide the end";
             self.warnings.cut_short(self.last_line, message, remedy);
         }
         self.finish_threads();

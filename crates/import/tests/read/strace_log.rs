@@ -180,6 +180,10 @@ fn a_log_that_stops_before_its_program_is_cut_off() {
         profile(&format!("{start}{ending}"));
     }
     profile(&start.replace("set_tid_address", "close"));
+    assert_eq!(doubts(&one(start.replace("set_tid_address", "arch_prctl"))), ["cut-off line 4"]);
+    profile(&format!("{start}1 clone(flags=CLONE_VM|CLONE_THREAD) = 3\n3 exit_group(0) = ?"));
+    let killed = |by| profile(&format!("{start}1 +++ killed by {by} +++")).target.signal;
+    assert_eq!(["SIGSEGV (core dumped)", "SIGSYS", "SIGRT_2"].map(killed), [11, 31, 34].map(Some));
 }
 
 #[test]

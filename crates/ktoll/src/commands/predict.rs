@@ -46,7 +46,8 @@ pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
     let inputs = args.prices.iter().chain([&args.profile]).map(PathBuf::as_path);
     input::check_stdin(inputs.clone())?;
     args.output.spare(inputs)?;
-    let output = Output::prepare(args.output, Stream::Stdout, Kind::Prediction)?.top(args.top);
+    let output =
+        Output::prepare(args.output.clone(), Stream::Stdout, Kind::Prediction)?.top(args.top);
     let mut source = [profile_record(&args.profile, ", which comes before the price lists")?];
     PriceArgs::default().price_all(None, &mut source)?;
     let [source] = source;
@@ -54,7 +55,7 @@ pub fn run(args: Args, command_line: Vec<String>) -> Result<u8> {
     let mut predictor = Predictor::new(profile, &source.host)
         .with_context(|| format!("cannot predict from {}", input::name(&args.profile)))?;
     for path in &args.prices {
-        add_lists(&mut predictor, path)?;
+        add_lists(&mut predictor, path, &args.output)?;
     }
     let body = Body::Prediction(Box::new(predictor.finish()));
     let record = Record::new(source.host, SystemTime::now(), command_line, body);
@@ -76,7 +77,7 @@ pub(super) fn profile_record(path: &Path, hint: &str) -> Result<Record> {
     Ok(record)
 }
 
-fn add_lists(predictor: &mut Predictor, path: &Path) -> Result<()> {
+fn add_lists(predictor: &mut Predictor, path: &Path, output: &OutputArgs) -> Result<()> {
     let mut found = false;
     input::each(path, |file, record| {
         let Some(prices) = record.prices() else {
@@ -91,6 +92,7 @@ fn add_lists(predictor: &mut Predictor, path: &Path) -> Result<()> {
                 Kind::of(&record)
             );
         };
+        output.spare([file])?;
         match predictor.add(&record, prices, &input::label(file)) {
             Ok(()) => found = true,
             Err(error) if file != path => {

@@ -19,7 +19,7 @@ use self::case_timer::CaseTimer;
 use self::rounds::{CaseLog, Limits, RunningCase};
 use crate::case::Case;
 use crate::context::Context;
-use crate::os::{child, permits::Permits, usage::own_cpu_time};
+use crate::os::{child, entry, permits::Permits, usage::own_cpu_time};
 use crate::outcome::Outcome;
 use crate::readings::Results;
 
@@ -80,10 +80,10 @@ pub fn run(
     options: &Options,
     progress: &mut dyn FnMut(f64),
 ) -> Result<Measurement, MeasureError> {
-    ktoll_host::start_up_left().into_iter().for_each(std::thread::sleep);
-    let started = Instant::now();
     child::keep_exit_statuses();
     let context = choose_context(options)?;
+    await_vdso(context.permits);
+    let started = Instant::now();
     let pinned =
         Vec::from_iter([context.main].into_iter().chain(context.partners.other_core.clone()));
 
@@ -138,6 +138,16 @@ pub fn run(
         finish(id, &mut results);
     }
     Ok(Measurement { prices: results.prices, warnings })
+}
+
+/// In a sandbox that has just started, the clock is not yet as cheap as it will be.
+fn await_vdso(permits: Permits) {
+    let Some(deadline) = ktoll_host::start_up_left().map(|left| Instant::now() + left) else {
+        return;
+    };
+    while Instant::now() < deadline && entry::makes_call(permits, Instant::now) == Some(true) {
+        std::thread::sleep(Duration::from_millis(50));
+    }
 }
 
 fn choose_context(options: &Options) -> Result<Context, MeasureError> {
