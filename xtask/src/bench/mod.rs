@@ -104,7 +104,11 @@ pub fn run(args: &Args) -> Result<()> {
             profile: &args.profile,
             tune: &args.tune,
         };
-        (part.run)(&bench, &mut scores).with_context(|| format!("{} failed", part.name))?;
+        scores.begin(part.name);
+        // A whole run takes most of an hour, so one part's failure must not end it.
+        if let Err(error) = (part.run)(&bench, &mut scores) {
+            scores.fail(part.name, &error);
+        }
     }
     scores.finish()
 }

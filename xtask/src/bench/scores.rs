@@ -1,14 +1,27 @@
 //! The table of targets and figures.
 
-use anyhow::{Result, ensure};
+use anyhow::{Error, Result, ensure};
 
 #[derive(Default)]
 pub struct Scores {
     rows: usize,
     missed: usize,
+    failed: Vec<&'static str>,
 }
 
 impl Scores {
+    /// Starts the table of a part.
+    pub fn begin(&mut self, part: &str) {
+        println!("\n## {part}\n");
+        self.rows = 0;
+    }
+
+    /// Notes a part that could not be measured.
+    pub fn fail(&mut self, part: &'static str, error: &Error) {
+        eprintln!("{part} failed: {error:#}");
+        self.failed.push(part);
+    }
+
     /// Prints a figure beside its target, as a Markdown row.
     pub fn target(&mut self, what: &str, target: &str, figure: String, met: bool) {
         self.missed += usize::from(!met);
@@ -29,6 +42,7 @@ impl Scores {
     }
 
     pub fn finish(self) -> Result<()> {
+        ensure!(self.failed.is_empty(), "these parts failed: {}", self.failed.join(", "));
         ensure!(self.missed == 0, "{} targets were missed", self.missed);
         Ok(())
     }
