@@ -47,6 +47,13 @@ fn when_the_disk_fills_up() {
         enter_tmpfs("size=24k");
         let coverage = agree(&[Merge, Uring, Module, Auto], 30, 14, false);
         assert!(coverage.full_disks >= 25, "{coverage:?}");
+    });
+}
+
+#[test]
+fn when_the_disk_fills_up_under_polling() {
+    in_scratch(|| {
+        enter_tmpfs("size=24k");
         // Each of its rounds is slow on emulated CPUs that take turns.
         let (executors, folder) = (&[Polled], Path::new("/tmp"));
         let coverage =
