@@ -91,7 +91,9 @@ fn records_are_labelled_names_stay_text_and_bad_shares_add_no_time() {
     let name = HOSTILE_AS_TEXT;
     let trace =
         |ns| format!("call: read, record: 2, process: {name}, {ns}ns {name}, [read], {name}");
-    assert_eq!(traces(&[logger(), odd], "-tagfocus=call=read"), [trace(75), trace(25)]);
+    let traces = traces(&[logger(), odd], "-tagfocus=call=read");
+    // Go 1.19's pprof adds up samples that have the same stack.
+    assert!(traces == [trace(75), trace(25)] || traces == [trace(100)], "{traces:?}");
 }
 
 #[test]
