@@ -61,7 +61,9 @@ fn percentages(screen: &str) -> usize {
 fn kill_with_files_open(bench: &Bench) -> Result<(usize, usize, usize)> {
     let folder = tempfile::tempdir_in(bench.scratch.path())?;
     let mut command = Command::new(&bench.ktoll);
-    command.args(ALL).env("TMPDIR", folder.path()).process_group(0).stdout(Stdio::null());
+    command.args(ALL).env("TMPDIR", folder.path()).process_group(0);
+    // An inherited log in /var/tmp would pass for a file that was left behind.
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
     let mut child = command.spawn()?;
     let mut open = Vec::new();
     while open.len() < 3 {
