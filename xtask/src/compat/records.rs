@@ -31,10 +31,11 @@ const RECORDS: [(&str, &str); 12] = [
     ),
     ("comparison", "ktoll compare prices.json prices-causes.json -o $out"),
     ("comparison-profiles", "ktoll compare profile.json profile.json -o $out"),
+    // A shell looks up $PWD and each folder of $PATH, which would name this machine's folders.
     (
         "profile-stalls",
-        "unshare --pid --fork --mount-proc ktoll profile -o $out -- sh -c \
-         'flock /etc/passwd sleep 0.3 & sleep 0.1; flock /etc/passwd true'",
+        "unset PWD; unshare --pid --fork --mount-proc ktoll profile -o $out -- sh -c \
+         'PATH=/usr/bin:/bin; flock /etc/passwd sleep 0.3 & sleep 0.1; flock /etc/passwd true'",
     ),
     (
         "profile-ptrace",
