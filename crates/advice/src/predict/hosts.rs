@@ -71,7 +71,7 @@ impl<'a> Hosts<'a> {
 
     /// Where a rerun of the null call would land there. Each call's time moves with it.
     fn null_range(&self) -> Option<(Nanos, Nanos)> {
-        let price = self.prices.prices.iter().find(|price| price.ns == Some(self.null_there))?;
+        let price = self.prices.null_call()?;
         price.low_ns.zip(price.high_ns)
     }
 
